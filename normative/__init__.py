@@ -1,0 +1,1 @@
+"""Reserved for normative claims and the theories behind them. Empty so far."""
