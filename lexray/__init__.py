@@ -1,0 +1,3 @@
+"""What Lexray's methods share: storage, documents, sentences and word vectors."""
+
+__version__ = "0.1.0"

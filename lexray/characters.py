@@ -1,0 +1,40 @@
+"""Bytes to text, and text to the characters that a reader would see."""
+
+import re
+
+import charset_normalizer
+
+# Left free to choose, charset-normalizer takes some Latin-1 English for other scripts.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+SOFT_HYPHEN = "\xad"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+
+_LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬅ": "st", "ﬆ": "st"}
+_REPLACEMENTS = (
+    _LIGATURES | {"\u2010": "-", "\u2011": "-"} | dict.fromkeys("\v\x85\u2028\u2029", "\n")
+)
+_ODD = re.compile(
+    f"[{''.join(_REPLACEMENTS)}\x00-\x08\x0e-\x1f\x7f\u200b\ufeff\ufffe\ud800-\udfff]"
+)
+
+
+def decode(data: bytes) -> str:
+    """Raises ValueError if `data` is not text."""
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")
+    return str(match)
+
+
+def unix_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def tidy(text: str) -> str:
+    """Spell out ligatures and drop invisible characters. Form feeds stay: they mark pages."""
+    return _ODD.sub(lambda match: _REPLACEMENTS.get(match[0], ""), unix_newlines(text))
+
+
+def superscript(digits: str) -> str:
+    return "".join(SUPERSCRIPTS[int(digit)] for digit in digits)

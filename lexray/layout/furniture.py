@@ -1,0 +1,220 @@
+"""Page furniture: page numbers, running heads, margin numbers and signature stamps."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+
+from lexray.layout.line import Line, Page, reads_as_prose
+from lexray.punctuation import ends_with_stop
+
+_EDGE_LINES = 4
+_LONGEST = 160
+
+_PAGE_LABEL = (
+    r"[-–—:]{1,2} ?\d{1,4} ?[-–—:]{1,2}|\(?page (?:no\.? ?|\| )?\d{1,4}(?: ?(?:of|/) ?\d{1,4})?\)?"
+)
+_PAGE_MARK = re.compile(rf"{_PAGE_LABEL}|(\d{{1,4}})(?: ?(?:of|/) ?\d{{1,3}})?", re.IGNORECASE)
+_PAGE_OF = re.compile(r"\bpage \d+ of \d+(?: page ?id.*)?$|^page \d+ of \d+\b", re.IGNORECASE)
+_NUMBER = re.compile(r"(?<!\d)\d{1,6}(?!\d)")
+_STAR_PAGE = re.compile(r"\[\*\d+\] ")
+_MARGIN_NUMBER = re.compile(r"(\d{1,2})(?: |$)")
+
+_STAMP_OPENINGS = ("Signature Not Verified", "Digitally signed", "Digitally Signed")
+_STAMP_LINES = 8
+_SIGNED_BY = re.compile(r"Digitally [Ss]igned(?: [Bb]y:?)?$")
+_NAME = r"[A-Z][\w.]*(?: [A-Z][\w.]*){0,3}"
+_TIME = r"\d\d:\d\d:\d\d(?: IST| ?[+-]\d\d'?\d\d'?)?"
+_STAMP_PARTS = re.compile(
+    rf"^Signature Not Verified|^Digitally [Ss]igned(?: [Bb]y:? ?(?:{_NAME}$)?)?|^{_TIME}$|Reason:$"
+    rf"|(?:\b[A-Z]{{2,20}} ){{0,4}}(?:Signing )?Date: ?\d{{2,4}}\.\d\d\.\d{{2,4}}(?: {_TIME})?"
+    r"|^(?:Reason|Location):.{0,50}$"
+)
+
+
+def without_furniture(pages: Sequence[Page]) -> list[Page]:
+    pages = [_without_margin_marks(_without_stamps(page)) for page in pages]
+    if len(pages) == 1 and len(pages[0]) == 1:
+        return pages
+    repeated = _repeated_edge_lines(pages)
+    cleaned = []
+    for page in pages:
+        dropped = {id(line) for line in _edge_furniture(page, repeated)}
+        cleaned.append([line for line in page if id(line) not in dropped])
+    return cleaned
+
+
+def without_inline_furniture(lines: Page) -> Page:
+    """For text with no page breaks: any page numbers left in it show where the pages were."""
+    cuts = _page_number_places(lines)
+    if not cuts:
+        return _without_margin_marks(_without_stamps(lines))
+    edges = [-1, *cuts, len(lines)]
+    pages = [lines[a + 1 : b] for a, b in pairwise(edges)]
+    for number, page in enumerate(pages):
+        for line in page:
+            line.page = number
+    return [line for page in without_furniture(pages) for line in page]
+
+
+def _page_number_places(lines: Page) -> list[int]:
+    """A bare number may be a paragraph's. Page numbers count up and cut into sentences."""
+    labelled, bare = [], []
+    for place, line in enumerate(lines):
+        if len(line.text) < 20 and (match := _PAGE_MARK.fullmatch(line.text)):
+            if match[1]:
+                bare.append((place, int(match[1])))
+            else:
+                labelled.append(place)
+
+    def interrupts(place: int) -> bool:
+        if not 0 < place < len(lines) - 1:
+            return False
+        before = lines[place - 1].text
+        return not ends_with_stop(before) and before[-1] not in ":;-" and reads_as_prose(before)
+
+    def is_set_off(place: int) -> bool:
+        before, own, after = lines[place - 1 : place + 2]
+        return after.y - before.y > 2 or own.left > before.left + 8
+
+    counting = {
+        place for (a, m), (b, n) in pairwise(bare) if n == m + 1 and b - a > 3 for place in (a, b)
+    }
+    alone = {
+        place
+        for place, number in bare
+        if number < 1500 and interrupts(place) and is_set_off(place)
+        if lines[place + 1].text[0].islower()
+    }
+    return sorted({*labelled, *alone, *(counting if any(map(interrupts, counting)) else ())})
+
+
+def _edges(page: Page) -> tuple[Page, Page]:
+    """The page's lines from the top down, and from the bottom up."""
+    ordered = sorted(page, key=lambda line: line.y)
+    return ordered, ordered[::-1]
+
+
+def _keys(text: str, page: int) -> Iterator[str]:
+    """The line as it stands, and with each of its numbers in turn taken for the page number."""
+    text = text.lower().replace(" ", "")
+    yield text
+    for match in _NUMBER.finditer(text):
+        yield f"{text[: match.start()]}<{int(match[0]) - page}>{text[match.end() :]}"
+
+
+def _repeated_edge_lines(pages: Sequence[Page]) -> set[int]:
+    """The ids of lines that recur at the same edge of nearby pages. Heads may alternate."""
+    seen: dict[tuple[int, str], list[tuple[int, Line]]] = defaultdict(list)
+    for number, page in enumerate(pages):
+        for side, ordered in enumerate(_edges(page)):
+            for line in ordered[:_EDGE_LINES]:
+                if len(line.text) <= _LONGEST:
+                    for key in _keys(line.text, number):
+                        seen[side, key].append((number, line))
+    recurring = [
+        line
+        for found in seen.values()
+        for (m, a), (n, b) in pairwise(found)
+        if 0 < n - m <= 2 and (a.size == 1 or abs(a.y - b.y) < a.size)
+        if len(found) > 2 or not ends_with_stop(a.text) or len(pages) < 4
+        for line in (a, b)
+    ]
+    # The same head with any numbers: a part with its own page count may show it only once.
+    forms = {_form(line) for line in recurring if len(line.text) > 20}
+    edge_lines = {id(line): line for found in seen.values() for _, line in found}
+    alike = {key for key, line in edge_lines.items() if forms and _form(line) in forms}
+    return alike | {id(line) for line in recurring}
+
+
+def _form(line: Line) -> tuple[str, int]:
+    return _NUMBER.sub("0", line.text), round(line.y)
+
+
+def _edge_furniture(page: Page, repeated: set[int]) -> Iterator[Line]:
+    for ordered in _edges(page):
+        for depth, line in enumerate(ordered[:_EDGE_LINES]):
+            if (_PAGE_MARK.fullmatch(line.text) and depth < 2 and not _is_year(line.text)) or (
+                (id(line) in repeated or _PAGE_OF.search(line.text))
+                and (not _could_be_body(line.text) or _stands_apart(ordered, depth))
+            ):
+                yield line
+            else:
+                break
+
+
+def _is_year(text: str) -> bool:
+    return len(text) == 4 and text.startswith(("18", "19", "20"))
+
+
+def _could_be_body(text: str) -> bool:
+    """Form orders repeat whole sentences from page to page, and those are not running heads."""
+    return reads_as_prose(text) or (ends_with_stop(text) and text.rpartition(" ")[2].islower())
+
+
+def _stands_apart(ordered: Page, depth: int) -> bool:
+    if len(ordered) < depth + 3:
+        return False
+    gaps = [abs(b.y - a.y) for a, b in pairwise(ordered)]
+    smaller = ordered[depth].size < 0.9 * median(line.size for line in ordered)
+    return smaller or gaps[depth] > 2.2 * median(gaps)
+
+
+def _without_stamps(page: Page) -> Page:
+    """Drop the parts of a digital signature, which a PDF's text may scatter through a sentence."""
+    starts = [i for i, line in enumerate(page) if line.text.startswith(_STAMP_OPENINGS)]
+    if not starts:
+        return page
+    name_is_next = False
+    for i in sorted({i for start in starts for i in range(start, start + _STAMP_LINES)}):
+        if i < len(page):
+            text = page[i].text
+            if name_is_next and re.fullmatch(_NAME, text):
+                page[i].text = ""
+            elif not (text.startswith(_STAMP_OPENINGS) and reads_as_prose(text)):
+                page[i].text = " ".join(_STAMP_PARTS.sub("", text).split())
+            name_is_next = bool(_SIGNED_BY.search(text))
+    return [line for line in page if line.text]
+
+
+def _without_margin_marks(page: Page) -> Page:
+    """Drop star pages, a law report's margin letters, and numbers that count the lines."""
+    numbered = []
+    for place, line in enumerate(page):
+        if line.text[0].isdigit() and (match := _MARGIN_NUMBER.match(line.text)):
+            numbered.append((place, int(match[1])))
+        elif line.text[0] == "[" and (match := _STAR_PAGE.match(line.text)):
+            _cut(line, match.end())
+    for run in _counting_runs(numbered):
+        rests = [page[place].text.partition(" ")[2] for place in run]
+        # Numbered paragraphs count up too, but they begin with capitals.
+        flowing = sum(not rest or rest[0].islower() for rest in rests)
+        if 4 * flowing >= len(run) and (len(run) >= 5 or run[1] - run[0] > 1):
+            for place, rest in zip(run, rests, strict=True):
+                _cut(page[place], len(page[place].text) - len(rest))
+    letters = [line for line in page if len(line.text) == 1 and line.text in "ABCDEFGH"]
+    if len(letters) >= 6 and max(line.y for line in letters) - letters[0].y < 70 * letters[0].size:
+        for line in letters:
+            line.text = ""
+    return [line for line in page if line.text]
+
+
+def _counting_runs(numbered: Sequence[tuple[int, int]]) -> Iterator[list[int]]:
+    """The places of three or more numbers that count every line, or every fifth."""
+    for step in (1, 5):
+        run: list[int] = []
+        last = -1
+        for place, number in [(p, n) for p, n in numbered if n % step == 0] + [(-1, -1)]:
+            if not (run and number == last + step and 0 < place - run[-1] <= step + step // 5):
+                if len(run) >= 3:
+                    yield run
+                run = []
+            run.append(place)
+            last = number
+
+
+def _cut(line: Line, count: int) -> None:
+    if count:
+        line.left += line.width * count / len(line.text)
+        line.text = line.text[count:]

@@ -1,0 +1,156 @@
+"""A PDF page's lines and their places, from PDFium."""
+
+import ctypes
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from lexray.characters import SOFT_HYPHEN, superscript, tidy
+from lexray.layout.line import Line, Page
+
+# PDFium joins the lines at a line-end hyphen and marks the place with this character.
+_BREAK_HYPHEN = "\ufffe"
+_PIECE = re.compile(
+    rf"[^\s{_BREAK_HYPHEN}](?:[^\r\n{_BREAK_HYPHEN}]*[^\s{_BREAK_HYPHEN}])?{_BREAK_HYPHEN}?"
+)
+_WORD = re.compile(r"\S+")
+_DIGITS = re.compile("[0-9]+")
+
+
+@dataclass(slots=True)
+class _Run:
+    """Characters `start` to `end` of the page's text, which stand on one line."""
+
+    start: int
+    end: int
+    left: float
+    right: float
+    y: float
+    size: float
+
+
+class _Characters:
+    """A page's text, and each character's box with the page turned so that the text is upright."""
+
+    def __init__(self, page: pypdfium2.PdfTextPage) -> None:
+        self._page = page.raw
+        self._box = pdfium.FS_RECTF()
+        self._box_pointer = ctypes.byref(self._box)
+        count = page.count_chars()
+        self.text: str = page.get_text_range(errors="replace")
+        if len(self.text) != count:
+            # Places are looked up by index, and this string has gained or lost characters.
+            codes = (pdfium.FPDFText_GetUnicode(self._page, i) for i in range(count))
+            self.text = "".join(_BREAK_HYPHEN if c == 2 else chr(min(c, 0x10FFFF)) for c in codes)
+        turns = [self.turn(count * tenth // 10) for tenth in range(1, 10, 2)]
+        self.upright = max(turns, key=turns.count)
+
+    def close_up(self, start: int, end: int) -> None:
+        """Void a line break where the page shows no space. `tidy` drops what is left of it."""
+        self.text = (
+            self.text[:start] + self.text[start:end].replace("\r\n", "\0\0") + self.text[end:]
+        )
+
+    def turn(self, index: int) -> int:
+        """The character's rotation, in eighths of a circle."""
+        return round(float(pdfium.FPDFText_GetCharAngle(self._page, index)) / (math.pi / 4)) % 8
+
+    def box(self, index: int) -> tuple[float, float, float, float]:
+        """Left, right, the foot's distance down the page, and height."""
+        pdfium.FPDFText_GetLooseCharBox(self._page, index, self._box_pointer)
+        b = self._box
+        if self.upright == 2:
+            return -b.top, -b.bottom, -b.left, b.right - b.left
+        if self.upright == 4:
+            return -b.right, -b.left, b.top, b.top - b.bottom
+        if self.upright == 6:
+            return b.bottom, b.top, b.right, b.right - b.left
+        return b.left, b.right, -b.bottom, b.top - b.bottom
+
+
+def page_lines(page: pypdfium2.PdfTextPage, number: int) -> Page:
+    """The lines in the PDF's own order, with raised digits as superscript characters."""
+    characters = _Characters(page)
+    lines = []
+    for run in _runs(characters):
+        text = _with_superscripts(characters, run).replace(_BREAK_HYPHEN, "-")
+        # On a page, a soft hyphen is one that shows.
+        if text := " ".join(tidy(text).replace(SOFT_HYPHEN, "-").split()):
+            lines.append(Line(text, number, run.left, run.right, run.y, run.size))
+    # PDFium may list the lines of a turned page backwards.
+    return sorted(lines, key=lambda line: line.y) if characters.upright else lines
+
+
+def _pieces(characters: _Characters) -> Iterator[_Run]:
+    """Upright stretches of text, each on one line. Watermarks and stamps up the margin are not."""
+    text = characters.text
+    for piece in _PIECE.finditer(text):
+        start, end = piece.span()
+        run, rise = _measure(characters, start, end)
+        may_be_turned = rise > 0.1 * run.size or end - start < 40
+        if may_be_turned and characters.turn(start) != characters.upright:
+            continue
+        if rise < 0.7 * run.size:
+            yield run
+            continue
+        # PDFium leaves out the line break before a raised character.
+        words = [word.span() for word in _WORD.finditer(text, start, end)]
+        for (a, b), (c, _) in pairwise(words):
+            if abs(characters.box(c)[2] - characters.box(a)[2]) > 0.6 * run.size:
+                yield _measure(characters, start, b)[0]
+                start = c
+        yield _measure(characters, start, end)[0]
+
+
+def _measure(characters: _Characters, start: int, end: int) -> tuple[_Run, float]:
+    """The run, with the size of its ordinary type, and how far its two ends differ in height."""
+    middle = (start + end) // 2
+    first, last = characters.box(start), characters.box(end - 1)
+    inner = characters.box(middle - (characters.text[middle] == " "))
+    tallest = first if first[3] >= last[3] else last
+    _, _, y, size = inner if inner[3] > 0.8 * tallest[3] else tallest
+    return _Run(start, end, first[0], last[1], y, max(size, 0.1)), abs(first[2] - last[2])
+
+
+def _runs(characters: _Characters) -> list[_Run]:
+    runs: list[_Run] = []
+    for run in _pieces(characters):
+        # PDFium often ends a line at a raised character. The rest follows on the same baseline.
+        above = runs[-1] if runs else None
+        if (
+            above
+            and not characters.text[above.end : run.start].strip()
+            and abs(run.y - above.y) < 0.6 * max(run.size, above.size)
+            and run.left > above.right - run.size
+        ):
+            if run.size > above.size:
+                above.y, above.size = run.y, run.size
+            if run.left - above.right < 0.12 * above.size:
+                characters.close_up(above.end, run.start)
+            above.end, above.right = run.end, run.right
+        else:
+            runs.append(run)
+    return runs
+
+
+def _with_superscripts(characters: _Characters, run: _Run) -> str:
+    """Left as a digit, a footnote call would turn `1961` into `19612`."""
+    text, parts, done = characters.text, [], run.start
+
+    def is_raised(index: int) -> bool:
+        _, _, y, size = characters.box(index)
+        return 0.35 * run.size < size < 0.9 * run.size and y < run.y - 0.2 * run.size
+
+    for digits in _DIGITS.finditer(text, run.start, run.end):
+        start = end = digits.end()
+        while start > digits.start() and is_raised(start - 1):
+            start -= 1
+        if start < end:
+            parts += [text[done:start], superscript(text[start:end])]
+            done = end
+    return "".join([*parts, text[done : run.end]])
