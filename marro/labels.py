@@ -1,0 +1,56 @@
+"""The two label sets, their published spellings, and how one maps onto the other."""
+
+NONE = "NONE"
+
+LABEL_SETS: dict[str, tuple[str, ...]] = {
+    "marro": ("FAC", "RLC", "ARG", "RATIO", "STA", "PRE", "RPC", NONE),
+    "build": (
+        "PREAMBLE",
+        "FAC",
+        "RLC",
+        "ISSUE",
+        "ARG_PETITIONER",
+        "ARG_RESPONDENT",
+        "ANALYSIS",
+        "STA",
+        "PRE_RELIED",
+        "PRE_NOT_RELIED",
+        "RATIO",
+        "RPC",
+        NONE,
+    ),
+}
+
+LONG_NAMES = {
+    "FAC": "Facts",
+    "RLC": "Ruling by Lower Court",
+    "ARG": "Argument",
+    "RATIO": "Ratio of the decision",
+    "STA": "Statute",
+    "PRE": "Precedent",
+    "RPC": "Ruling by Present Court",
+}
+
+_BUILD_ONLY = {
+    "PREAMBLE": NONE,
+    "ISSUE": "RATIO",
+    "ARG_PETITIONER": "ARG",
+    "ARG_RESPONDENT": "ARG",
+    "ANALYSIS": "RATIO",
+    "PRE_RELIED": "PRE",
+    "PRE_NOT_RELIED": "PRE",
+}
+
+_SPELLINGS = {name.upper(): label for label, name in LONG_NAMES.items()} | {
+    label: label for labels in LABEL_SETS.values() for label in labels
+}
+
+
+def parse_label(spelling: str) -> str | None:
+    """The label for a short or long name in any letter case, or None if there is no such."""
+    return _SPELLINGS.get(" ".join(spelling.upper().split()))
+
+
+def to_marro(label: str) -> str:
+    """The nearest of the seven roles, or NONE, to a label of either set."""
+    return _BUILD_ONLY.get(label, label)
