@@ -1,0 +1,188 @@
+"""The `lexray` command: its options, and how it ends. Heavy imports wait until a command runs."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from lexray import __version__
+from lexray.errors import JobFailed, UsageError
+
+_CORPUS_HELP = "a folder or file of sentence<TAB>label lines, or BUILD's JSON"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def _at_least(lowest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {lowest} or more")
+        return int(text)
+
+    return number
+
+
+def _command(
+    group: Any, name: str, run: str, summary: str, example: str
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = group.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        epilog=f"example:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    shared = parser.add_argument_group("output")
+    shared.add_argument("--json", action="store_true", help="print the result as JSON")
+    shared.add_argument("--verbose", action="store_true", help="show Ray's logs and tracebacks")
+    return parser
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", help="a trained model (default: the bundled one)")
+
+
+def _add_saving(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", required=True, help="the folder to write")
+    parser.add_argument("--replace", action="store_true", help="replace a model that is in --out")
+
+
+def _add_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
+    parser.add_argument(
+        "--vectors", metavar="DIR", help="from `roles pretrain` (default: the bundled model's)"
+    )
+    parser.add_argument("--config", metavar="FILE", help="a JSON object of settings to change")
+    parser.add_argument("--epochs", type=_at_least(1), metavar="N", help="passes over the corpora")
+    parser.add_argument("--seed", type=_at_least(0), metavar="N", help="default: 0")
+
+
+def _add_label(commands: Any) -> None:
+    label = _command(
+        commands,
+        "label",
+        "jobs.label:run",
+        "Give each sentence of each judgment its rhetorical role.",
+        "lexray label judgment.pdf\n  lexray label judgments/ cases.tar --out labelled",
+    )
+    label.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="text or PDF files, folders, tars"
+    )
+    label.add_argument("--out", metavar="DIR", help="write Parquet here (default: print one file)")
+    _add_model(label)
+    label.add_argument(
+        "--labels", choices=("marro", "build"), default="marro", help="7 roles, or BUILD's 13"
+    )
+    label.add_argument(
+        "--split", choices=("auto", "lines"), default="auto", help="lines: a sentence a line"
+    )
+    label.add_argument(
+        "--workers",
+        type=_at_least(1),
+        metavar="N",
+        help="Ray workers (default: one a core, and no Ray for a small input)",
+    )
+    label.add_argument("--strict", action="store_true", help="exit 1 if any input is not labelled")
+
+
+def _add_roles(commands: Any) -> None:
+    summary = "Train and score role models."
+    roles = commands.add_parser("roles", help=summary, description=summary)
+    group = roles.add_subparsers(required=True, metavar="COMMAND")
+
+    pretrain = _command(
+        group,
+        "pretrain",
+        "jobs.pretrain:run",
+        "Learn word vectors from unlabelled judgments.",
+        "lexray roles pretrain archive/ --out vectors",
+    )
+    pretrain.add_argument("inputs", nargs="+", metavar="INPUT", help="whatever `label` reads")
+    _add_saving(pretrain)
+    pretrain.add_argument("--epochs", type=_at_least(1), metavar="N", help="passes over the text")
+    pretrain.add_argument("--seed", type=_at_least(0), metavar="N", default=0, help="default: 0")
+    pretrain.add_argument(
+        "--workers", type=_at_least(1), metavar="N", help="threads; 1 makes the result repeatable"
+    )
+
+    train = _command(
+        group,
+        "train",
+        "jobs.roles:run_train",
+        "Train a model on labelled corpora.",
+        "lexray roles train uk/ india/ build/train.json --out model",
+    )
+    _add_recipe(train)
+    _add_saving(train)
+
+    evaluate = _command(
+        group,
+        "evaluate",
+        "jobs.roles:run_evaluate",
+        "Score a model on labelled corpora that it was not trained on.",
+        "lexray roles evaluate build/dev.json --model model",
+    )
+    evaluate.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
+    _add_model(evaluate)
+
+    cv = _command(
+        group,
+        "cv",
+        "jobs.roles:run_cv",
+        "Cross-validate the training recipe, with the folds side by side on Ray Train.",
+        "lexray roles cv uk/ india/ build/train.json",
+    )
+    _add_recipe(cv)
+    cv.add_argument("--folds", type=_at_least(2), metavar="N", help="default: as given, or 5")
+    cv.add_argument("--workers", type=_at_least(1), metavar="N", help="folds at a time")
+    cv.add_argument("--out", metavar="DIR", help="also write the scores to DIR/scores.json")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="lexray", description="Read court judgments in bulk.")
+    parser.add_argument("--version", action="version", version=f"lexray {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    _add_label(commands)
+    _add_roles(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    verbose = False
+    # So that `kill` also stops the local Ray and removes its files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        args = build_parser().parse_args(argv)
+        verbose = args.verbose
+        module, function = args.run.split(":")
+        status: int = getattr(importlib.import_module(module), function)(args)
+        sys.stdout.flush()
+        return status
+    except UsageError as error:
+        return _fail(str(error), 2)
+    except JobFailed as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        if verbose or not error.strerror:
+            raise
+        return _fail(f"{error.strerror}: {error.filename}" if error.filename else error.strerror, 2)
+
+
+def _fail(message: str, status: int) -> int:
+    from jobs.terminal import note
+
+    note(f"lexray: {message}")
+    return status

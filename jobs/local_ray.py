@@ -1,0 +1,109 @@
+"""A private Ray on this machine, which talks to nothing but loopback.
+
+By default Ray binds a routable address, reports usage, and asks cloud metadata addresses where it
+is. Every start of Ray goes through `local_ray`, and nothing imports `ray` before it.
+"""
+
+import logging
+import os
+import secrets
+import signal
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stderr
+from pathlib import Path
+from unittest.mock import patch
+
+from lexray.errors import JobFailed, UsageError
+
+_QUIET_AND_PRIVATE = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "RAY_AUTH_MODE": "token",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+# Otherwise glibc hands each batch's tensors back to the kernel, and faults them in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+# Documents never pass through Ray's object store, only their names.
+_OBJECT_STORE_BYTES = 256 * 2**20
+_WORKER_BYTES = 2**30
+# Ray's sockets lie about 65 characters below its folder, and a socket's path may have 103.
+_LONGEST_TEMP_DIR = 18
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, after affinity and container limits."""
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+def affordable_workers() -> int:
+    """One worker a core, as far as memory allows."""
+    import psutil
+
+    return max(1, min(usable_cores(), int(psutil.virtual_memory().available // _WORKER_BYTES)))
+
+
+@contextmanager
+def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
+    """Run Ray with this many CPUs. Yields a private folder that lasts as long as it does."""
+    parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_DIR else "/tmp"
+    home = str(Path.home())
+    with (
+        tempfile.TemporaryDirectory("", "lexray-", parent, ignore_cleanup_errors=True) as scratch,
+        patch.dict(os.environ, _QUIET_AND_PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32)),
+        nullcontext() if verbose else _without_chatter(),
+    ):
+        import ray
+        from ray._private import ray_constants
+
+        if ray_constants.ENABLE_RAY_CLUSTER:
+            raise UsageError(
+                "Ray was imported before Lexray could keep it on loopback. "
+                "Set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before importing it."
+            )
+        # The metadata requests have no switch. They are skipped when the head's home has this file.
+        Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
+        on_terminate = signal.getsignal(signal.SIGTERM)
+        try:
+            with patch.dict(os.environ, HOME=scratch):
+                ray.init(
+                    address="local",
+                    num_cpus=workers,
+                    num_gpus=0,
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    log_to_driver=verbose,
+                    runtime_env={"env_vars": {"HOME": home, **_KEEP_FREED_MEMORY}},
+                    _temp_dir=scratch,
+                )
+            signal.signal(signal.SIGTERM, on_terminate)
+            yield Path(scratch)
+        except ray.exceptions.RayError as error:
+            if verbose:
+                raise
+            cause = str(error).strip().splitlines()[-1]
+            raise JobFailed(f"A Ray worker failed: {cause}\nAdd --verbose for its logs.") from None
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _without_chatter() -> Iterator[None]:
+    """Ray's native code writes straight to descriptor 2, so Python's stderr moves to a copy."""
+    with (
+        open(os.dup(2), "w", buffering=1, errors="replace") as copy,
+        open(os.devnull, "w") as nowhere,
+        redirect_stderr(copy),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        os.dup2(nowhere.fileno(), 2)
+        logging.disable(logging.CRITICAL)
+        try:
+            yield
+        finally:
+            logging.disable(logging.NOTSET)
+            os.dup2(copy.fileno(), 2)
