@@ -90,9 +90,7 @@ def main() -> None:
             texts.take(random.Random(0).sample(range(len(texts)), SAMPLE)).to_pylist()
         )
         rate = len(texts) / seconds
-        print(
-            f"archive: {summary['documents']:,} documents, {len(texts):,} sentences, {seconds:.1f} s"
-        )
+        print(f"{summary['documents']:,} documents, {len(texts):,} sentences: {seconds:.1f} s")
         print(f"  worker seconds by stage: {summary['seconds']}")
         print(f"  {rate:,.0f} sentences/s; yardstick {baseline:.1f}/s; {rate / baseline:.0f} times")
 

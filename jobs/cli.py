@@ -156,8 +156,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     verbose = False
-    # So that `kill` also stops the local Ray and removes its files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # So that `kill` or a closed terminal also stops the local Ray and removes its files.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     try:
         args = build_parser().parse_args(argv)
         verbose = args.verbose

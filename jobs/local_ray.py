@@ -8,10 +8,11 @@ import logging
 import os
 import secrets
 import signal
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
@@ -55,7 +56,7 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
     with (
         tempfile.TemporaryDirectory("", "lexray-", parent, ignore_cleanup_errors=True) as scratch,
         patch.dict(os.environ, _QUIET_AND_PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32)),
-        nullcontext() if verbose else _without_chatter(),
+        redirect_stdout(sys.stderr) if verbose else _without_chatter(),
     ):
         import ray
         from ray._private import ray_constants
@@ -69,7 +70,8 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
-            with patch.dict(os.environ, HOME=scratch):
+            # Workers import from the folder that Ray starts in, where a user may have a `jobs.py`.
+            with patch.dict(os.environ, HOME=scratch), chdir(scratch):
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -88,7 +90,10 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
             cause = str(error).strip().splitlines()[-1]
             raise JobFailed(f"A Ray worker failed: {cause}\nAdd --verbose for its logs.") from None
         finally:
+            # A second Ctrl-C must not leave Ray's processes behind.
+            on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
             ray.shutdown()
+            signal.signal(signal.SIGINT, on_interrupt)
 
 
 @contextmanager
@@ -98,6 +103,7 @@ def _without_chatter() -> Iterator[None]:
         open(os.dup(2), "w", buffering=1, errors="replace") as copy,
         open(os.devnull, "w") as nowhere,
         redirect_stderr(copy),
+        redirect_stdout(nowhere),
         warnings.catch_warnings(action="ignore"),
     ):
         os.dup2(nowhere.fileno(), 2)

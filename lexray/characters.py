@@ -21,10 +21,11 @@ _ODD = re.compile(
 
 def decode(data: bytes) -> str:
     """Raises ValueError if `data` is not text."""
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+    if not matches:
         raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    # They come best first, but a rare name in valid UTF-8 can rank below its own mojibake.
+    return str(max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0))
 
 
 def unix_newlines(text: str) -> str:

@@ -27,15 +27,18 @@ _LEADING = frozenset(
 )
 # Abbreviations that may also end a sentence. nupunkt decides, by the word that follows.
 _OTHER = """
-    anr ors jj cj c.j lj l.j ljj ltd bros ibid cr.p.c crpc i.p.c c.p.c a.i.r s.c s.c.c s.c.r
+    anr ors c.j l.j ltd bros ibid cr.p.c crpc i.p.c c.p.c a.i.r s.c s.c.c s.c.r
     i.t.r i.l.r w.l.r a.c q.b k.b cal bom mad pat ker guj raj del punj kar hyd nag lah ori
     commr corpn assn edn deptt admn
     """.split()
+# These are words, or a judge's title, when an ordinary word follows.
+_ALSO_WORDS = frozenset({"no.", "No.", "art.", "arts.", "ex.", "MR."})
 _OPENERS = frozenset(
     """
     The This That These Those It He She They We There In On At As By For If But However When While
     After Although Thus Therefore Accordingly Hence Moreover Further Since According His Her Their
-    What Learned Being Such Under So Now Here
+    What Learned Being Such Under So Now Here Both Nothing Neither Each Any Some Then Yet Nor
+    Whether Where Because Finally Instead Indeed
     """.split()
 )
 
@@ -46,10 +49,15 @@ _FOOTNOTE_CALL = re.compile(rf"([.?!][\"'”’)]*)([{SUPERSCRIPTS}]+|\[\d{{1,3}
 # Ends that nupunkt passes over: it takes `month.` and `Port.` for abbreviations, and needs a space.
 _PLAIN_END = re.compile(
     rf"\.(?:(?<=[a-z]{{3}}\.)[\"”]?(?:\d{{1,3}}(?= {_OPENER})|(?= ?{_OPENER}))"
-    rf"|(?<=[a-z]{{5}}\.)[\"”]?(?= [A-Z][a-z])|{_CLOSE}(?= {_OPENER}))"
+    rf"|(?<=[a-z]{{5}}\.)[\"”]?(?= [A-Z][a-z])|{_CLOSE}(?= (?:{_OPENER}|I [a-z]))"
+    r"|(?:(?<= no\.)|(?<= art\.)|(?<= MR\.)|(?<=LJ\.)|(?<=\d{4}\.))(?= [A-Z][a-z]| \d+ [a-z]))"
 )
 _INITIALS = re.compile(r"(?:[A-Z][a-z]?\.){1,6}|[A-Z][a-z]{0,3}\.[A-Za-z.]{1,12}\.")
 _NEXT_WORD = re.compile(r"[\"'“‘(\[]*([^\s,;:]{0,30})")
+_PLAIN_WORD = re.compile(r"[A-Z][a-z]")
+_FIRST_PERSON = re.compile(r"I (?!(?:of|to|and|in|is)\b)[a-z]")
+# nupunkt takes quadratic time over a long run of marks with no space.
+_LONG_TOKEN = re.compile(r"(?<!\S)\S{200,}")
 _NUMBERED = re.compile(r"\d{1,3}\. [A-Z]")
 _AFTERTHOUGHT = re.compile(r"[(\[]sic[)\]]|&|\W+$")
 _PARTY = re.compile(
@@ -90,8 +98,10 @@ def is_false_stop(before: str, after: str) -> bool:
     if _QUOTED_NUMBER.search(before):
         return True
     following = _NEXT_WORD.match(after)
-    if following and following[1] in _OPENERS:
+    if (following and following[1] in _OPENERS) or _FIRST_PERSON.match(after):
         return word.lower() in ("v.", "vs.", "v/s.", "viz.", "i.e.", "e.g.", "m/s.")
+    if word in _ALSO_WORDS and _PLAIN_WORD.match(after):
+        return False
     if leads_on(word) or (
         word[0].isupper() and len(word) < 7 and after.startswith(("No.", "Nos."))
     ):
@@ -99,7 +109,7 @@ def is_false_stop(before: str, after: str) -> bool:
     if after[:1].isdigit():
         is_short = word[0].isupper() and len(word) < 5
         return not _NUMBERED.match(after) and (
-            is_short or word[-2:-1].isdigit() or "." in word[:-1]
+            is_short or (word[:-1].isdigit() and len(word) < 4) or "." in word[:-1]
         )
     return bool(_INITIALS.fullmatch(word)) and word != "Id."
 
@@ -116,6 +126,8 @@ def sentence_spans(paragraph: str) -> Iterator[tuple[int, int]]:
     if _ANY_INNER_STOP.search(paragraph):
         # Blank out footnote calls, which hide the stop before them.
         plain = _FOOTNOTE_CALL.sub(lambda call: call[1] + ")" * len(call[2]), paragraph)
+        if len(plain) > 1000:
+            plain = _LONG_TOKEN.sub(lambda token: "x" * (len(token[0]) - 5) + token[0][-5:], plain)
         ends = {end for _, end in _splitter().span_tokenize(plain) if plain[end : end + 1] == " "}
         for end in sorted(ends.union(match.end() for match in _PLAIN_END.finditer(plain))):
             if closers := _SPACED_CLOSERS.match(paragraph, end):

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from lexray.characters import decode, unix_newlines
 from lexray.errors import UsageError
-from marro.labels import LABEL_SETS, parse_label, to_marro
+from lexray.layout.line import reads_as_prose
+from lexray.punctuation import ends_with_stop
+from marro.labels import LABEL_SETS, NONE, parse_label, to_marro
 
 _TABLE_SUFFIXES = {".txt", ".tsv"}
 _FOLDS_FILE = "folds.json"
@@ -28,7 +31,17 @@ class LabelledDocument:
         """The labels in another set, or None where they cannot be derived."""
         if label_set == self.label_set:
             return self.labels
-        return [to_marro(label) for label in self.labels] if label_set == "marro" else None
+        if label_set != "marro":
+            return None
+        labels = [to_marro(label) for label in self.labels]
+        # BUILD also gives NONE to linking sentences, such as "We have heard counsel". Among the
+        # seven roles, NONE is for titles and signatures, so these take the role that they lead to.
+        body = [i for i, label in enumerate(labels) if label != NONE]
+        for before, after in pairwise(body):
+            for i in range(before + 1, after):
+                if ends_with_stop(self.sentences[i]) and reads_as_prose(self.sentences[i]):
+                    labels[i] = labels[after]
+        return labels
 
 
 @dataclass(frozen=True)
@@ -151,7 +164,7 @@ def _read_build(path: Path) -> Iterator[LabelledDocument]:
     try:
         for record in records:
             results = record["annotations"][0]["result"] if record["annotations"] else []
-            spans = sorted((result["value"] for result in results), key=lambda s: s["start"])
+            spans = sorted((result["value"] for result in results), key=lambda s: int(s["start"]))
             spans = [span for span in spans if span["text"].strip()]
             where = f"{path}, document {record['id']}"
             labels = [_checked(span["labels"][0], where) for span in spans]
@@ -162,7 +175,9 @@ def _read_build(path: Path) -> Iterator[LabelledDocument]:
                     for span in spans
                 ]
                 yield LabelledDocument(str(record["id"]), sentences, labels, "build", raw)
-    except (KeyError, IndexError, TypeError, AttributeError) as error:
+    except UsageError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise UsageError(
             f"{path} is not in BUILD's format ({error!r}). Expected a list of documents, each "
             "with `id` and `annotations[0].result[].value`: `start`, `text` and `labels`."

@@ -46,7 +46,7 @@ def model():
 @pytest.fixture(scope="session")
 def command():
     """The command line that runs `lexray` in a process of its own."""
-    return lambda *args: [sys.executable, "-m", "jobs", *map(str, args)]
+    return lambda *args: [str(Path(sys.executable).with_name("lexray")), *map(str, args)]
 
 
 @pytest.fixture

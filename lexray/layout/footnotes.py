@@ -10,7 +10,7 @@ from lexray.layout.line import Line, Page
 from lexray.punctuation import ends_with_stop
 
 _CALL = re.compile(f"[{SUPERSCRIPTS}]+")
-_PLAIN_LABEL = re.compile(r"(\d{1,3})(?!\d)\.? ?|[*†‡]{1,3} ?")
+_PLAIN_LABEL = re.compile(r"(\d{1,3})(?!\d)\.? ?|(?:[*†‡]{1,3}|\[\d{1,3}\]) ?")
 _RULE = re.compile(r"[—_–-]{5,}")
 _CONTINUED = re.compile(r"\( ?(?:\. ?){3}continued\)|\(continued(?: ?\.){3} ?\)")
 
@@ -70,7 +70,12 @@ def _note_starts(ordered: Page, small: float, called: set[str]) -> set[int]:
                 starts.add(place)
                 called.discard(call[0])
         elif place and (label := _PLAIN_LABEL.match(line.text)):
-            is_called = superscript(label[1]) in called if label[1] else line.size < small
+            is_called = (
+                superscript(label[1]) in called
+                if label[1]
+                else line.size < small
+                and any(label[0].strip() in o.text[1:] for o in ordered[max(0, place - 80) : place])
+            )
             is_set_off = "." not in label[0] and _is_set_off(ordered, place)
             if is_called and (starts or is_set_off or all(o.size < small for o in ordered[place:])):
                 starts.add(place)
@@ -87,10 +92,12 @@ def _after_gap(ordered: Page, place: int) -> bool:
 
 
 def _is_set_off(ordered: Page, place: int) -> bool:
-    """Whether the line is low on the page, and lower or further left than the body would be."""
+    """Whether the line cuts into a sentence, lower or further left than its next line would be."""
     if place < max(2, len(ordered) // 3):
         return False
     a, b, c = ordered[place - 2 : place + 1]
+    if ends_with_stop(b.text) or len(b.text) < 30:
+        return False
     return c.y - b.y > 1.2 * (b.y - a.y) or c.left < min(a.left, b.left) - c.size
 
 

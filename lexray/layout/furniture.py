@@ -1,4 +1,4 @@
-"""Page furniture: page numbers, running heads, margin numbers and signature stamps."""
+"""Page furniture: page numbers, running heads and signature stamps. In doubt, a line stays."""
 
 import re
 from collections import defaultdict
@@ -7,6 +7,7 @@ from itertools import pairwise
 from statistics import median
 
 from lexray.layout.line import Line, Page, reads_as_prose
+from lexray.layout.margins import without_margin_marks
 from lexray.punctuation import ends_with_stop
 
 _EDGE_LINES = 4
@@ -18,10 +19,13 @@ _PAGE_LABEL = (
 _PAGE_MARK = re.compile(rf"{_PAGE_LABEL}|(\d{{1,4}})(?: ?(?:of|/) ?\d{{1,3}})?", re.IGNORECASE)
 _PAGE_OF = re.compile(r"\bpage \d+ of \d+(?: page ?id.*)?$|^page \d+ of \d+\b", re.IGNORECASE)
 _NUMBER = re.compile(r"(?<!\d)\d{1,6}(?!\d)")
-_STAR_PAGE = re.compile(r"\[\*\d+\] ")
-_MARGIN_NUMBER = re.compile(r"(\d{1,2})(?: |$)")
+_HEADING = re.compile(
+    r"(?:count|charge|ground|issue|point|question|chapter|part|section|article|schedule|annex"
+    r"|annexure|appendix|exhibit) (?:no\. ?)?\d+\W?",
+    re.IGNORECASE,
+)
 
-_STAMP_OPENINGS = ("Signature Not Verified", "Digitally signed", "Digitally Signed")
+_STAMP_OPENING = re.compile(r"Signature Not Verified|Digitally [Ss]igned(?:$| [Bb]y:?(?:$| [A-Z]))")
 _STAMP_LINES = 8
 _SIGNED_BY = re.compile(r"Digitally [Ss]igned(?: [Bb]y:?)?$")
 _NAME = r"[A-Z][\w.]*(?: [A-Z][\w.]*){0,3}"
@@ -34,7 +38,7 @@ _STAMP_PARTS = re.compile(
 
 
 def without_furniture(pages: Sequence[Page]) -> list[Page]:
-    pages = [_without_margin_marks(_without_stamps(page)) for page in pages]
+    pages = [without_margin_marks(_without_stamps(page)) for page in pages]
     if len(pages) == 1 and len(pages[0]) == 1:
         return pages
     repeated = _repeated_edge_lines(pages)
@@ -49,7 +53,7 @@ def without_inline_furniture(lines: Page) -> Page:
     """For text with no page breaks: any page numbers left in it show where the pages were."""
     cuts = _page_number_places(lines)
     if not cuts:
-        return _without_margin_marks(_without_stamps(lines))
+        return without_margin_marks(_without_stamps(lines))
     edges = [-1, *cuts, len(lines)]
     pages = [lines[a + 1 : b] for a, b in pairwise(edges)]
     for number, page in enumerate(pages):
@@ -65,7 +69,7 @@ def _page_number_places(lines: Page) -> list[int]:
         if len(line.text) < 20 and (match := _PAGE_MARK.fullmatch(line.text)):
             if match[1]:
                 bare.append((place, int(match[1])))
-            else:
+            elif line.text[0] != "p":
                 labelled.append(place)
 
     def interrupts(place: int) -> bool:
@@ -133,19 +137,44 @@ def _form(line: Line) -> tuple[str, int]:
 
 
 def _edge_furniture(page: Page, repeated: set[int]) -> Iterator[Line]:
-    for ordered in _edges(page):
+    """Peel lines off the top and the bottom, as far as a page number or a space in the layout."""
+    for side, ordered in enumerate(_edges(page)):
+        count = 0
         for depth, line in enumerate(ordered[:_EDGE_LINES]):
-            if (_PAGE_MARK.fullmatch(line.text) and depth < 2 and not _is_year(line.text)) or (
-                (id(line) in repeated or _PAGE_OF.search(line.text))
-                and (not _could_be_body(line.text) or _stands_apart(ordered, depth))
-            ):
-                yield line
+            recurs = id(line) in repeated and not _HEADING.fullmatch(line.text)
+            if depth < 2 and _is_page_number(line, recurs):
+                count = depth + 1
+            elif _could_be_body(line.text):
+                if not (recurs and _stands_apart(ordered, depth)):
+                    break
+                count = depth + 1
+            elif recurs or (side == depth == 0 and _is_lone_head(ordered)):
+                if _NUMBER.search(line.text) or _has_space_inside(ordered, depth):
+                    count = depth + 1
             else:
                 break
+        yield from ordered[:count]
 
 
-def _is_year(text: str) -> bool:
-    return len(text) == 4 and text.startswith(("18", "19", "20"))
+def _is_page_number(line: Line, recurs: bool) -> bool:
+    if mark := _PAGE_MARK.fullmatch(line.text):
+        return recurs or not mark[1] or abs(int(mark[1]) - line.page) <= 1
+    return bool(_PAGE_OF.search(line.text)) and not reads_as_prose(line.text)
+
+
+def _is_lone_head(ordered: Page) -> bool:
+    """In a short PDF a head may show only once: in small type, well above a later page's text."""
+    if len(ordered) < 3 or ordered[0].page < 2:
+        return False
+    head, first, second = ordered[:3]
+    return head.size < 0.9 * first.size and first.y - head.y > 1.5 * (second.y - first.y)
+
+
+def _has_space_inside(ordered: Page, depth: int) -> bool:
+    if depth + 1 == len(ordered):
+        return True
+    line, inner = ordered[depth : depth + 2]
+    return abs(inner.y - line.y) > 1.5 * inner.size or line.size < 0.9 * inner.size
 
 
 def _could_be_body(text: str) -> bool:
@@ -161,9 +190,13 @@ def _stands_apart(ordered: Page, depth: int) -> bool:
     return smaller or gaps[depth] > 2.2 * median(gaps)
 
 
+def _opens_stamp(text: str) -> bool:
+    return text[0] in "SD" and bool(_STAMP_OPENING.match(text)) and not reads_as_prose(text)
+
+
 def _without_stamps(page: Page) -> Page:
     """Drop the parts of a digital signature, which a PDF's text may scatter through a sentence."""
-    starts = [i for i, line in enumerate(page) if line.text.startswith(_STAMP_OPENINGS)]
+    starts = [i for i, line in enumerate(page) if _opens_stamp(line.text)]
     if not starts:
         return page
     name_is_next = False
@@ -172,49 +205,7 @@ def _without_stamps(page: Page) -> Page:
             text = page[i].text
             if name_is_next and re.fullmatch(_NAME, text):
                 page[i].text = ""
-            elif not (text.startswith(_STAMP_OPENINGS) and reads_as_prose(text)):
+            else:
                 page[i].text = " ".join(_STAMP_PARTS.sub("", text).split())
             name_is_next = bool(_SIGNED_BY.search(text))
     return [line for line in page if line.text]
-
-
-def _without_margin_marks(page: Page) -> Page:
-    """Drop star pages, a law report's margin letters, and numbers that count the lines."""
-    numbered = []
-    for place, line in enumerate(page):
-        if line.text[0].isdigit() and (match := _MARGIN_NUMBER.match(line.text)):
-            numbered.append((place, int(match[1])))
-        elif line.text[0] == "[" and (match := _STAR_PAGE.match(line.text)):
-            _cut(line, match.end())
-    for run in _counting_runs(numbered):
-        rests = [page[place].text.partition(" ")[2] for place in run]
-        # Numbered paragraphs count up too, but they begin with capitals.
-        flowing = sum(not rest or rest[0].islower() for rest in rests)
-        if 4 * flowing >= len(run) and (len(run) >= 5 or run[1] - run[0] > 1):
-            for place, rest in zip(run, rests, strict=True):
-                _cut(page[place], len(page[place].text) - len(rest))
-    letters = [line for line in page if len(line.text) == 1 and line.text in "ABCDEFGH"]
-    if len(letters) >= 6 and max(line.y for line in letters) - letters[0].y < 70 * letters[0].size:
-        for line in letters:
-            line.text = ""
-    return [line for line in page if line.text]
-
-
-def _counting_runs(numbered: Sequence[tuple[int, int]]) -> Iterator[list[int]]:
-    """The places of three or more numbers that count every line, or every fifth."""
-    for step in (1, 5):
-        run: list[int] = []
-        last = -1
-        for place, number in [(p, n) for p, n in numbered if n % step == 0] + [(-1, -1)]:
-            if not (run and number == last + step and 0 < place - run[-1] <= step + step // 5):
-                if len(run) >= 3:
-                    yield run
-                run = []
-            run.append(place)
-            last = number
-
-
-def _cut(line: Line, count: int) -> None:
-    if count:
-        line.left += line.width * count / len(line.text)
-        line.text = line.text[count:]

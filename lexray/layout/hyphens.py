@@ -1,7 +1,13 @@
-"""Whether a hyphen at a line's end belongs to the word. The document's own spelling decides."""
+"""Whether a hyphen at a line's end belongs to the word.
+
+The document's own spelling decides. Failing that, a list of the 20,000 commonest words in the
+archive that the bundled word vectors were learned from.
+"""
 
 import re
 from collections import Counter
+from functools import cache, cached_property
+from importlib.resources import files
 from itertools import pairwise
 
 from lexray.characters import SOFT_HYPHEN
@@ -10,11 +16,16 @@ from lexray.layout.line import Line
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HEAD = re.compile(r"[^\W\d_]{1,40}")
 _SOFT = re.compile(rf"{SOFT_HYPHEN}(?<=[a-z]{SOFT_HYPHEN})(?=[a-z])")
-# These nearly always keep their hyphen.
-_PREFIXES = frozenset(
-    "non self ex cross quasi well anti half vice twenty thirty forty fifty sixty seventy eighty "
-    "ninety".split()
+# These keep their hyphen, though scanned reports often have them without it.
+_PREFIXES = frozenset({"non", "self", "cross", "quasi", "so", "well"})
+_ENDINGS = frozenset(
+    "ed er ers es ing ings ly ment ments ness tion tions able al ance ence".split()
 )
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("common_words.txt").read_text("ascii").split())
 
 
 def _last_letters(text: str) -> str:
@@ -27,24 +38,19 @@ class Hyphens:
 
     def __init__(self, lines: list[Line]) -> None:
         self._lines = lines
-        self._words: Counter[str] | None = None
-        self._split_words = 0
-        self._typeset = True
 
     def joint(self, before: str, after: str) -> tuple[int, str]:
         """How many characters to cut from the end of `before`, and what to put between the two."""
-        if before[-1] not in ("-", SOFT_HYPHEN, "—", "–", "/") or before[-2:-1] in (" ", ":", ""):
-            return 0, " "
-        if before.endswith("/-"):
+        if before[-2:-1] in (" ", ":", "") or before.endswith("/-"):
             return 0, " "
         if before[-1] not in ("-", SOFT_HYPHEN):
-            return 0, ""
-        halves = self._halves(before, after)
-        if halves is None:
+            return 0, "" if before[-1] in "—–/" else " "
+        left, right = _last_letters(before[:-1]), _HEAD.match(after)
+        if not (left and right and (right[0].islower() or (left + right[0]).isupper())):
             return 1, "-" if before[-2].isalnum() else "- "
-        if halves[1] in ("and", "or") and not self._count("".join(halves)):
-            return 1, "- " if halves[0] in ("pre", "post", "long", "short") else ""
-        return 1, "-" if self._keeps_hyphen(*halves) else ""
+        if not self._keeps_hyphen(left.lower(), right[0].lower()):
+            return 1, ""
+        return 1, "- " if after.startswith(("and ", "or ")) else "-"
 
     def resolve_soft(self, text: str) -> str:
         """Text copied from a PDF may have soft hyphens for real ones, even inside a word."""
@@ -53,45 +59,22 @@ class Hyphens:
             left = _last_letters(text[max(0, match.start() - 40) : match.start()])
             right = _HEAD.match(text, match.end())
             assert right is not None
-            return "-" if self._is_compound(left.lower(), right[0].lower()) else ""
+            return "-" if self._keeps_hyphen(left.lower(), right[0].lower()) else ""
 
         return _SOFT.sub(resolve, text).replace(SOFT_HYPHEN, "-")
 
-    @staticmethod
-    def _halves(before: str, after: str) -> tuple[str, str] | None:
-        left, right = _last_letters(before[:-1]), _HEAD.match(after)
-        if left and right and (right[0].islower() or (left + right[0]).isupper()):
-            return left.lower(), right[0].lower()
-        return None
-
     def _keeps_hyphen(self, left: str, right: str) -> bool:
-        solid, hyphenated = self._count(left + right), self._count(f"{left}-{right}")
+        solid, hyphenated = self._words[left + right], self._words[f"{left}-{right}"]
         if solid or hyphenated:
             return hyphenated > solid
-        # Each half has been counted once already, at this very break.
-        return not self._typeset or self._is_compound(left, right, seen=1)
+        common = _common_words()
+        if left in _PREFIXES and len(right) > 4 and right in common:
+            return True
+        return left + right not in common and {left, right} <= common and right not in _ENDINGS
 
-    def _is_compound(self, left: str, right: str, seen: int = 0) -> bool:
-        if self._count(left + right):
-            return False
-        both_words = min(self._count(left), self._count(right)) > seen and len(right) > 2 < len(
-            left
-        )
-        return left in _PREFIXES or (both_words and self._split_words < 3)
-
-    def _count(self, word: str) -> int:
-        if self._words is None:
-            words = _WORD.findall("\n".join([line.text for line in self._lines]).lower())
-            self._words = counts = Counter(words)
-            for compound in [w for w in counts if w.count("-") > 1]:
-                parts = compound.split("-")
-                counts.update(map("-".join, pairwise(parts)))
-            breaks = [
-                halves
-                for a, b in pairwise(self._lines)
-                if a.text[-1] in ("-", SOFT_HYPHEN) and (halves := self._halves(a.text, b.text))
-            ]
-            # A word processor breaks lines only at real hyphens; a typesetter splits words.
-            self._split_words = solid = sum(left + right in counts for left, right in breaks)
-            self._typeset = solid > 0 or sum("-".join(pair) in counts for pair in breaks) < 2
-        return self._words[word]
+    @cached_property
+    def _words(self) -> Counter[str]:
+        words = Counter(_WORD.findall("\n".join([line.text for line in self._lines]).lower()))
+        for compound in [word for word in words if word.count("-") > 1]:
+            words.update(map("-".join, pairwise(compound.split("-"))))
+        return words

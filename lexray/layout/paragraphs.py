@@ -91,7 +91,9 @@ def _continues_unfinished(lines: list[Line], place: int, column: float) -> bool:
         return False
     if not is_lead_in:
         if word in DANGLING and before.count(" ") > 1:
-            return True
+            # A heading may end so too: "The decision appealed from".
+            is_new = _opens_paragraph(after) or (after[0].isupper() and _after_gap(lines, place))
+            return is_running_text or not is_new
         is_cut = len(word) > 1 and word[-1] in ",-"
         if is_cut and not item and (is_running_text or reads_as_prose(before)):
             return True

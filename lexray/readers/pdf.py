@@ -18,6 +18,9 @@ from lexray.sentences import Split, split_lines, split_paragraphs
 MAX_PAGES = 20_000
 # A scanned page may still carry this many characters of filing stamps.
 _STAMP_LENGTH = 250
+# A short typed order on a letterhead has this many words in lower case, and a stamp has fewer.
+_ORDER_WORDS = 12
+_WATERMARK_LENGTH = 50
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd\x80-\x9f]")
 
 
@@ -28,13 +31,16 @@ def read_pdf(data: bytes, split: Split) -> Document:
                 raise Unreadable(
                     Status.TOO_LARGE, f"{len(pdf):,} pages; the limit is {MAX_PAGES:,}"
                 )
-            pages, scanned = _read_pages(pdf)
+            pages, scanned, turned = _read_pages(pdf)
+            has_pictures = not any(pages) and any(_pictures(page) for page in pdf)
     except pypdfium2.PdfiumError as error:
         if error.err_code == pdfium.FPDF_ERR_PASSWORD:
             raise Unreadable(Status.FAILED, "the PDF is protected by a password") from None
         raise Unreadable(Status.FAILED, f"damaged or truncated PDF: {error}") from None
 
-    if len(scanned) > len(pages) / 3:
+    if has_pictures:
+        raise Unreadable(Status.NEEDS_OCR, "the PDF has pictures but no text layer")
+    if len(scanned) > len(pages) / 2:
         raise Unreadable(Status.NEEDS_OCR, f"no text layer on {len(scanned)} of {len(pages)} pages")
     texts = ["\n".join([line.text for line in page]) for page in pages]
     if _is_gibberish(" ".join(texts[:: len(texts) // 20 + 1])):
@@ -46,34 +52,43 @@ def read_pdf(data: bytes, split: Split) -> Document:
         document = split_paragraphs(assemble(body, wrapped=True, paged=True, notes=notes))
     if any(texts) and not document.text:
         raise Unreadable(Status.NEEDS_OCR, "the pages hold only stamps or page numbers as text")
-    if scanned:
-        listed = ", ".join(map(str, scanned[:20])) + (" and more" if len(scanned) > 20 else "")
-        return replace(document, warning=f"scanned pages were not read: {listed}")
-    return document
+    warnings = [
+        f"{what} not read: {', '.join(map(str, numbers[:20]))}{' and more' * (len(numbers) > 20)}"
+        for what, numbers in (
+            ("scanned pages were", scanned),
+            ("sideways text on pages was", turned),
+        )
+        if numbers
+    ]
+    return replace(document, warning="; ".join(warnings) or None)
 
 
-def _read_pages(pdf: pypdfium2.PdfDocument) -> tuple[list[Page], list[int]]:
-    pages, scanned = [], []
+def _read_pages(pdf: pypdfium2.PdfDocument) -> tuple[list[Page], list[int], list[int]]:
+    """The pages, the numbers of those that are scans, and of those with much sideways text."""
+    pages, scanned, turned = [], [], []
     for number, page in enumerate(pdf, 1):
         with closing(page):
-            lines = page_lines(page.get_textpage(), number)
-            length = sum(len(line.text) for line in lines)
-            if length < _STAMP_LENGTH and _is_picture(page, has_text=length > 0):
+            lines, left_out = page_lines(page.get_textpage(), number)
+            if _is_scan(page, " ".join([line.text for line in lines])):
                 scanned.append(number)
+        if left_out > _WATERMARK_LENGTH:
+            turned.append(number)
         pages.append(lines)
-    return pages, scanned
+    return pages, scanned, turned
 
 
-def _is_picture(page: pypdfium2.PdfPage, has_text: bool) -> bool:
-    """Whether images cover much of the page, or it has no text but has something drawn on it."""
-    if not has_text:
-        return bool(pdfium.FPDFPage_CountObjects(page) > 20) or any(
-            page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE])
-        )
-    covered = 0.0
-    for image in page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE]):
-        left, bottom, right, top = image.get_bounds()
-        covered += (right - left) * (top - bottom)
+def _pictures(page: pypdfium2.PdfPage) -> list[pypdfium2.PdfObject]:
+    return list(page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE]))
+
+
+def _is_scan(page: pypdfium2.PdfPage, text: str) -> bool:
+    """Whether it has no more text than a stamp, but is covered in images or drawn letters."""
+    if len(text) > _STAMP_LENGTH or sum(word.islower() for word in text.split()) >= _ORDER_WORDS:
+        return False
+    if not text and pdfium.FPDFPage_CountObjects(page) > 20:
+        return True
+    bounds = (picture.get_bounds() for picture in _pictures(page))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
     return bool(covered > 0.3 * page.get_width() * page.get_height())
 
 

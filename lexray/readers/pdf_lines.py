@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -18,7 +17,6 @@ _BREAK_HYPHEN = "\ufffe"
 _PIECE = re.compile(
     rf"[^\s{_BREAK_HYPHEN}](?:[^\r\n{_BREAK_HYPHEN}]*[^\s{_BREAK_HYPHEN}])?{_BREAK_HYPHEN}?"
 )
-_WORD = re.compile(r"\S+")
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -41,6 +39,7 @@ class _Characters:
         self._page = page.raw
         self._box = pdfium.FS_RECTF()
         self._box_pointer = ctypes.byref(self._box)
+        self.left_out = 0
         count = page.count_chars()
         self.text: str = page.get_text_range(errors="replace")
         if len(self.text) != count:
@@ -73,17 +72,23 @@ class _Characters:
         return b.left, b.right, -b.bottom, b.top - b.bottom
 
 
-def page_lines(page: pypdfium2.PdfTextPage, number: int) -> Page:
-    """The lines in the PDF's own order, with raised digits as superscript characters."""
+def page_lines(page: pypdfium2.PdfTextPage, number: int) -> tuple[Page, int]:
+    """The lines in the PDF's own order, with raised digits as superscript characters.
+
+    Also the count of characters left out because they run in another direction.
+    """
     characters = _Characters(page)
     lines = []
-    for run in _runs(characters):
+    runs = _runs(characters)
+    for run in runs:
         text = _with_superscripts(characters, run).replace(_BREAK_HYPHEN, "-")
         # On a page, a soft hyphen is one that shows.
         if text := " ".join(tidy(text).replace(SOFT_HYPHEN, "-").split()):
             lines.append(Line(text, number, run.left, run.right, run.y, run.size))
     # PDFium may list the lines of a turned page backwards.
-    return sorted(lines, key=lambda line: line.y) if characters.upright else lines
+    if characters.upright:
+        lines.sort(key=lambda line: line.y)
+    return lines, characters.left_out
 
 
 def _pieces(characters: _Characters) -> Iterator[_Run]:
@@ -93,18 +98,33 @@ def _pieces(characters: _Characters) -> Iterator[_Run]:
         start, end = piece.span()
         run, rise = _measure(characters, start, end)
         may_be_turned = rise > 0.1 * run.size or end - start < 40
-        if may_be_turned and characters.turn(start) != characters.upright:
-            continue
-        if rise < 0.7 * run.size:
+        is_upright = not may_be_turned or (
+            characters.turn(start) == characters.turn(end - 1) == characters.upright
+        )
+        if is_upright and rise < 0.7 * run.size:
             yield run
+        else:
+            yield from _untangled(characters, start, end, run.size)
+
+
+def _untangled(characters: _Characters, start: int, end: int, size: float) -> Iterator[_Run]:
+    """PDFium leaves out the line break before a raised character, or before turned text."""
+    first, last, y = None, start, 0.0
+    for index in range(start, end):
+        if characters.text[index].isspace():
             continue
-        # PDFium leaves out the line break before a raised character.
-        words = [word.span() for word in _WORD.finditer(text, start, end)]
-        for (a, b), (c, _) in pairwise(words):
-            if abs(characters.box(c)[2] - characters.box(a)[2]) > 0.6 * run.size:
-                yield _measure(characters, start, b)[0]
-                start = c
-        yield _measure(characters, start, end)[0]
+        is_upright = characters.turn(index) == characters.upright
+        foot = characters.box(index)[2]
+        starts_word = index > last
+        if first is not None and (not is_upright or (starts_word and abs(foot - y) > 0.6 * size)):
+            yield _measure(characters, first, last)[0]
+            first = None
+        if is_upright and first is None:
+            first, y = index, foot
+        characters.left_out += not is_upright
+        last = index + 1
+    if first is not None:
+        yield _measure(characters, first, last)[0]
 
 
 def _measure(characters: _Characters, start: int, end: int) -> tuple[_Run, float]:

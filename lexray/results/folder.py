@@ -141,7 +141,7 @@ def _updated_run(
             )
     for name, path in inputs.items():
         earlier = Path(old_paths.get(name, path))
-        if earlier.exists() and not earlier.samefile(path):
+        if earlier.resolve() != path.resolve():
             raise UsageError(
                 f"{root} already has rows from {earlier}, and the ids of {path} would clash with "
                 "them. Rename one, or give --out a new folder."

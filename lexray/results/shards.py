@@ -18,7 +18,7 @@ MANIFEST, SCRATCH = "manifest", "scratch"
 
 @dataclass(frozen=True)
 class Record:
-    """`stamps`, `statuses` and `errors` are keyed by document id."""
+    """`stamps`, `statuses` and `errors` are keyed by document id. `sizes` is of the two files."""
 
     name: str
     stamps: dict[str, str]
@@ -26,6 +26,7 @@ class Record:
     errors: dict[str, str]
     roles: dict[str, int]
     truncated: int
+    sizes: list[int]
     seconds: dict[str, float]
     replaces: str | None = None
 
@@ -55,6 +56,7 @@ class ShardStore:
             {doc_id: error for doc_id, error in zip(ids, errors, strict=True) if error},
             {row["values"]: row["counts"] for row in sentences["role"].value_counts().to_pylist()},
             sum(documents["truncated"].to_pylist()),
+            self._sizes(name),
             seconds | {"write": seconds.get("write", 0) + time.perf_counter() - started},
             replaces,
         )
@@ -66,11 +68,16 @@ class ShardStore:
 
     def recover(self) -> list[Record]:
         """The finished shards. Whatever an interrupted run left half done is removed."""
-        records = [self.record(path.stem) for path in sorted((self.root / MANIFEST).glob("*.json"))]
+        records = []
+        for path in sorted((self.root / MANIFEST).glob("part-*.json")):
+            try:
+                records.append(self.record(path.stem))
+            except (ValueError, TypeError):
+                path.unlink()
         replaced = {record.replaces for record in records}
         whole = []
         for record in records:
-            if record.name not in replaced and all(p.exists() for p in self._tables(record.name)):
+            if record.name not in replaced and self._sizes(record.name) == record.sizes:
                 whole.append(record)
             else:
                 self._remove(record.name)
@@ -99,6 +106,9 @@ class ShardStore:
     def _remove(self, name: str) -> None:
         for path in (self._record(name), *self._tables(name)):
             path.unlink(missing_ok=True)
+
+    def _sizes(self, name: str) -> list[int]:
+        return [path.stat().st_size for path in self._tables(name) if path.exists()]
 
     def _record(self, name: str) -> Path:
         return self.root / MANIFEST / f"{name}.json"

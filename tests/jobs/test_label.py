@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import filelock
 import pyarrow.parquet as pq
@@ -113,10 +114,11 @@ def test_a_mended_tar_leaves_no_stale_rows(lexray, tmp_path, out, rows, make_tar
 
 
 @pytest.mark.parametrize("lost", ["manifest", "sentences"])
-def test_a_rerun_repairs_an_unfinished_shard(lexray, court, out, rows, lost):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_rerun_repairs_an_unfinished_shard(lexray, court, out, rows, lost, damage):
     lexray("label", court, "--out", out)
     before = rows(out, "sentences")
-    next((out / lost).iterdir()).unlink()
+    damage(next((out / lost).iterdir()))
     lexray("label", court, "--out", out)
     assert rows(out, "sentences") == before
 

@@ -71,7 +71,9 @@ def run_watched(command, tmp_path):
     return (tmp_path / "stdout").read_text()
 
 
-def test_ray_gives_the_rows_of_a_run_in_one_process(command, court, tmp_path, rows):
+def test_ray_gives_the_rows_of_a_run_in_one_process(command, court, tmp_path, rows, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "jobs.py").write_text("raise SystemExit('a module of the user was imported')")
     run_watched(command("label", court, "--out", tmp_path / "ray", "--workers", 2), tmp_path)
     main(["label", str(court), "--out", str(tmp_path / "here")])
     for table in ("documents", "sentences"):

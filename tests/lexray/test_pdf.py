@@ -54,6 +54,13 @@ def test_a_footnote_follows_its_paragraph_and_its_call_stays_raised(make_pdf, la
     assert document.pages[-1] == 1
 
 
+@pytest.mark.parametrize(("marks", "pitch"), [("12345678", 18), ("ABC", 54)])
+def test_margin_numbers_and_letters_go(make_pdf, marks, pitch):
+    page = [(40, 700 - pitch * row, 12, mark) for row, mark in enumerate(marks)] + body(LINES)
+    for drawn in (page, sorted(page, key=lambda item: -item[1])):
+        assert read_bytes("a.pdf", make_pdf(drawn)).sentences == SENTENCES
+
+
 def test_a_watermark_is_not_read(make_pdf):
     def page(canvas):
         canvas.setFont("Courier", 12)
@@ -108,6 +115,14 @@ def test_a_few_scanned_pages_are_reported(make_pdf):
     assert document.warning == "scanned pages were not read: 4"
 
 
+def test_a_seal_is_not_a_scan(make_pdf):
+    def seal(canvas):
+        canvas.drawInlineImage(Image.new("L", (20, 20)), 250, 600, 80, 80)
+
+    document = read_bytes("a.pdf", make_pdf(body(LINES), seal))
+    assert (document.sentences, document.warning) == (SENTENCES, None)
+
+
 def test_broken_files_fail_with_the_cause(make_pdf):
     for content, cause in [
         (make_pdf(body(LINES))[:500], "truncated"),
@@ -131,6 +146,7 @@ def test_a_blank_page_is_empty_and_a_one_line_order_is_not(make_pdf):
     [
         ("insc_12", "FACTUAL ASPECTS\n\n1. The appellant", "Page 3 of 7"),
         ("insc_24", "government securities into the following", "Page 2 of 45"),
+        ("insc_3", "thirty-three persons", "SLP(C) 9202"),
         ("insc_28", "(Determination of Value) Rules", "Determination 2"),
         ("cl_opinion_pdf_text_based", "flows into Louisiana, where", "Cite as:"),
         ("cl_opinion_tax", "section 6662(a)² for both", "[*3]"),

@@ -33,6 +33,10 @@ def test_no_break_inside(sentence):
         ["So it was held.²", "The point is closed."],
         ["So it was held.[12]", "The point is closed."],
         ["He said “it is ‘mine.’ ”", "We disagree."],
+        ["The answer is no.", "Mr Pell never served it."],
+        ["I agree with Aske LJ.", "Permission is refused."],
+        ["That was said by Aske J.", "I agree."],
+        ["It was granted in 1995.", "20 years later it expired."],
         ["Was it paid?", "It was not."],
         ["He was convicted under the I.P.C.", "The appeal followed."],
     ],
@@ -48,11 +52,28 @@ def test_a_repeated_sentence_has_its_own_offsets():
 
 @pytest.mark.parametrize(
     "unit",
-    [".", ". ", "(", "1.", "1. ", "<a ", "word ", "a", "a-\n", "?!", ".”", "a. ", "1 \n", "\xad"],
+    [
+        ".",
+        ". ",
+        "(",
+        "1.",
+        "1. ",
+        "<a ",
+        "word ",
+        "a",
+        "a-\n",
+        "?!",
+        "!",
+        ".)",
+        ".”",
+        "a. ",
+        "1 \n",
+        "\xad",
+    ],
 )
 def test_long_runs_lose_nothing(unit):
     """At this size, anything quadratic would not finish."""
-    text = unit * (200_000 // len(unit))
+    text = f"It fails. So {unit * (200_000 // len(unit))} end. The end."
     found = "".join(split_text(text).sentences)
     assert sum(map(str.isalnum, found)) == sum(map(str.isalnum, text))
 

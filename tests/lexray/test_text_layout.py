@@ -43,6 +43,9 @@ def test_a_number_on_its_own_line_joins_its_paragraph():
         ("sub-\nsection", " That sub-section is clear.", "sub-section"),
         ("cross-\nexamination", "", "cross-examination"),
         ("Plaintiff-\nAppellant", "", "Plaintiff-Appellant"),
+        ("third-\nparty", "", "third-party"),
+        ("three-\nand four-day", "", "three- and four-day"),
+        ("more-\nover", "", "moreover"),
         ("1989-\n90", "", "1989-90"),
     ],
 )
@@ -66,9 +69,32 @@ def test_form_feeds_give_pages_and_running_heads_go():
     assert document.pages == [1, 1, 2, 2]
 
 
-def test_margin_line_numbers_go():
-    text = "\n".join(f"{number:2}   {line}" for number, line in enumerate(LINES, 1))
-    assert split_text(text).sentences == SENTENCES
+@pytest.mark.parametrize("every", [1, 5])
+def test_margin_line_numbers_go(every):
+    lines = enumerate(textwrap.wrap(" ".join([PROSE] * 3), 60), 1)
+    text = "\n".join(f"{'' if number % every else number:2}   {line}" for number, line in lines)
+    assert split_text(text).sentences == SENTENCES * 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Robbery:\n5 years.\nRape:\n10 years.\nAttempted murder:\n15 years.",
+        "He must:\n" + "\n".join(f"{n} pay the sum that is due;" for n in range(1, 9)),
+        "\n".join(f"{letter}\n{age} years" for age, letter in enumerate("ABCDEF")),
+        "\f".join(f"Count {n}\nHe stole {n * 7} cars.\nVerdict: Guilty\n" for n in (1, 2, 3)),
+        "He was fined.\n\nThe fine was reduced to\n250\n\fHe appeals.\nWe agree.",
+        "The witness accepted this in the transcript at\npage 45\nand the judge relied on it.",
+        "Digitally signed copies were exchanged.\nLocation: Leeds\nReason: illness",
+    ],
+)
+def test_text_that_only_looks_like_furniture_stays(text):
+    assert split_text(text).text.split() == text.split()
+
+
+def test_a_heading_may_end_in_a_preposition():
+    parts = ["He is a tenant.", "The decision appealed from", "2. The judge found against him."]
+    assert split_text("\n\n".join(parts)).sentences == parts
 
 
 def test_numbered_paragraphs_and_lists_of_numbers_stay():
@@ -107,6 +133,11 @@ def test_statuses(name, content, status):
     with pytest.raises(Unreadable) as error:
         read_bytes(name, content)
     assert error.value.status == status
+
+
+def test_a_rare_name_does_not_change_the_encoding(examples):
+    text = (examples / "fictional-bail-order.txt").read_text().replace("filed.", "filed. 慷岔奔按")
+    assert "慷岔奔按" in read_bytes("a.txt", text.encode()).text
 
 
 def test_latin_1_books(data):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lexray.errors import UsageError
-from marro.corpus import Corpus, read_corpus
+from marro.corpus import Corpus, LabelledDocument, read_corpus
 from marro.folds import assign_folds, split_fold
 
 CLEAN = 'He said "no\tFAC\nThe café must close.\tRatio\n'
@@ -49,6 +49,14 @@ def test_build_json(tmp_path):
     (tmp_path / "train.json").write_text('{"id": 1}')
     with pytest.raises(UsageError, match="not in BUILD's format"):
         read_corpus(tmp_path)
+
+
+def test_among_the_seven_roles_none_is_only_for_titles():
+    sentences = ["Mr. Pell appeared for the appellant.", "He sued.", "ANALYSIS"]
+    sentences += ["We have heard both the parties.", "He must win.", "Sd/-"]
+    labels = ["NONE", "FAC", "NONE", "NONE", "ANALYSIS", "NONE"]
+    document = LabelledDocument("a", sentences, labels, "build")
+    assert document.labels_in("marro") == ["NONE", "FAC", "NONE", "RATIO", "RATIO", "NONE"]
 
 
 def test_given_folds_are_used_and_checked(corpus_folder):

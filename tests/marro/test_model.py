@@ -76,7 +76,7 @@ def test_other_languages_are_refused(model, text):
 
 def test_fragments_are_labelled(model):
     assert len(model.label("The appeal is dismissed.")) == 1
-    assert len(model.label("Kalvani Belliyar v. Thessaly")) == 1
+    assert len(model.label("Venkatasubramanian Kalvani Belliyar v. Thirunavukkarasu Thessaly")) == 1
     assert len(model.label("")) == 0
 
 
