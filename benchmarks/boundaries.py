@@ -3,7 +3,8 @@
     python benchmarks/boundaries.py DATA
 
 A boundary is the count of letters and digits before a sentence's end, so that it survives cleaning.
-The rules were developed on every third document; the other two thirds are reported apart.
+It is matched exactly, and also within 2: BUILD often leaves a paragraph's number on the sentence
+before it. The rules were developed on every third document; the rest are reported apart.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+import nupunkt
 
 from lexray.readers.text import split_text
 
@@ -53,12 +55,26 @@ def raw_places(raw: str, cleaned: str) -> np.ndarray:
     return places
 
 
-def counts(text: str, ends: list[int]) -> tuple[int, int, int]:
+def our_boundaries(text: str) -> set[int]:
     document = split_text(text)
-    gold = boundaries(text, ends)
     places = raw_places(text, document.text)
-    found = {int(places[end]) for end in boundaries(document.text, document.ends)}
-    return len(gold & found), len(found), len(gold)
+    return {int(places[end]) for end in boundaries(document.text, document.ends)}
+
+
+def nupunkt_boundaries(text: str) -> set[int]:
+    return boundaries(text, [end for _, end in nupunkt.sent_spans(text)])
+
+
+def f1(pairs: list[tuple[set[int], set[int]]], tolerance: int) -> float:
+    """Pooled over documents. Each gold boundary can be matched once."""
+    right = 0
+    for found, gold in pairs:
+        unmatched = set(gold)
+        for place in sorted(found):
+            if near := unmatched.intersection(range(place - tolerance, place + tolerance + 1)):
+                unmatched.remove(min(near))
+                right += 1
+    return 2 * right / sum(len(found) + len(gold) for found, gold in pairs)
 
 
 def main() -> None:
@@ -68,14 +84,17 @@ def main() -> None:
     args = parser.parse_args()
     sets = {path.stem: us_decisions(path) for path in sorted(args.data.glob("sentences/*.json"))}
     sets["build"] = build_judgments(args.data / "roles/build/train.json")
-    print(f"{'set':24}{'part':13}precision  recall      F1")
-    for name, documents in sets.items():
-        rows = [(i % 3 == 0, counts(*gold)) for i, gold in enumerate(documents) if gold[1]]
-        parts = {"all": (True, False), "held out": (False,)}
-        for part, kept in ({"development": (True,)} if args.development else parts).items():
-            right, found, gold = np.sum([row for seen, row in rows if seen in kept], axis=0)
-            scores = right / found, right / gold, 2 * right / (found + gold)
-            print(f"{name:24}{part:14}" + "".join(f"{score:8.3f}" for score in scores))
+    parts = {"development": {0}} if args.development else {"all": {0, 1, 2}, "held out": {1, 2}}
+    print(f"{'set':23}{'part':13}{'splitter':9}exact  within 2")
+    for name, records in sets.items():
+        documents = [(i % 3, text, ends) for i, (text, ends) in enumerate(records) if ends]
+        for splitter, split in (("lexray", our_boundaries), ("nupunkt", nupunkt_boundaries)):
+            rows = [
+                (third, (split(text), boundaries(text, ends))) for third, text, ends in documents
+            ]
+            for part, thirds in parts.items():
+                pairs = [pair for third, pair in rows if third in thirds]
+                print(f"{name:23}{part:13}{splitter:9}{f1(pairs, 0):.3f}  {f1(pairs, 2):.3f}")
 
 
 if __name__ == "__main__":

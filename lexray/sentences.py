@@ -18,11 +18,12 @@ PARAGRAPH_BREAK = "\n\n"
 # Abbreviations that come before a name or a number, so almost never end a sentence.
 _LEADING = frozenset(
     """
-    mr mrs ms dr prof messrs m/s smt shri sri sh kum km adv addl asst asstt dy sr st lt col capt
-    v vs viz cf e.g i.e no nos rs re s ss sec secs sub-s sub-sec sub-ss u/s u/ss art arts cl cls
-    sub-cl r rr reg regs sch para paras p pp vol ex exh exhs ext exts exs dt dtd sl sy crl cri
-    cr civ misc spl supp suppl govt dist distt tq hon'ble ld pvt w.e.f r/w
-    thr mohd no(s) s/o d/o w/o r/o c/o v/s mst sm prl sub-r sub-rr appln mis ch sq shrimati kumari
+    mr mrs ms dr prof messrs m/s smt shri sri sh kum km adv addl asst asstt dy sr st lt col capt v
+    vs viz cf e.g i.e no nos rs re s ss sec secs sub-s sub-sec sub-ss u/s u/ss art arts cl cls
+    sub-cl r rr reg regs sch para paras p pp vol ex exh exhs ext exts exs dt dtd sl sy crl cri cr
+    civ misc spl supp suppl govt dist distt tq hon'ble ld pvt w.e.f r/w pw pws dw dws p.w d.w tah
+    secy sub.s thr mohd no(s) s/o d/o w/o r/o c/o v/s mst sm prl sub-r sub-rr appln mis ch sq
+    shrimati kumari
     """.split()
 )
 # Abbreviations that may also end a sentence. nupunkt decides, by the word that follows.
@@ -44,16 +45,20 @@ _OPENERS = frozenset(
 
 _CLOSE = f"[{re.escape(CLOSERS)}]*"
 _OPENER = f"(?:{'|'.join(sorted(_OPENERS))})\\b"
-_ANY_INNER_STOP = re.compile(rf"[.?!…](?:{_CLOSE}(?:\[\d+\]|\d{{1,3}})? |[A-Z][a-z])")
+_ANY_INNER_STOP = re.compile(rf"[.?!…](?:{_CLOSE}(?:\[\d+\]|\d{{1,3}})? |[A-Z][a-z]|[-—–])")
 _FOOTNOTE_CALL = re.compile(rf"([.?!][\"'”’)]*)([{SUPERSCRIPTS}]+|\[\d{{1,3}}\])(?= )")
 # Ends that nupunkt passes over: it takes `month.` and `Port.` for abbreviations, and needs a space.
 _PLAIN_END = re.compile(
     rf"\.(?:(?<=[a-z]{{3}}\.)[\"”]?(?:\d{{1,3}}(?= {_OPENER})|(?= ?{_OPENER}))"
     rf"|(?<=[a-z]{{5}}\.)[\"”]?(?= [A-Z][a-z])|{_CLOSE}(?= (?:{_OPENER}|I [a-z]))"
+    # The dash after a judge's name or a heading: `PELL, J.-These are`, `Arrears.- (1) No`.
+    r"|(?:(?<=[ .]J\.)|(?<=[a-z]{3}\.))[-—–]{1,2}(?= ?[A-Z][a-z]| ?\(1\))"
+    r"|(?<=[a-z]{3}\.)(?= A [a-z])"
     r"|(?:(?<= no\.)|(?<= art\.)|(?<= MR\.)|(?<=LJ\.)|(?<=\d{4}\.))(?= [A-Z][a-z]| \d+ [a-z]))"
 )
 _INITIALS = re.compile(r"(?:[A-Z][a-z]?\.){1,6}|[A-Z][a-z]{0,3}\.[A-Za-z.]{1,12}\.")
 _NEXT_WORD = re.compile(r"[\"'“‘(\[]*([^\s,;:]{0,30})")
+_JOINED_TITLE = re.compile(r"[-./\d](?:nos?|mrs?|dr|smt|sh?ri)\.$")
 _PLAIN_WORD = re.compile(r"[A-Z][a-z]")
 _FIRST_PERSON = re.compile(r"I (?!(?:of|to|and|in|is)\b)[a-z]")
 # nupunkt takes quadratic time over a long run of marks with no space.
@@ -79,7 +84,7 @@ def _splitter() -> nupunkt.PunktSentenceTokenizer:
 def leads_on(word: str) -> bool:
     """Whether this is an abbreviation such as `Mr.`, `Rs.` or `Crl.A.No.`."""
     stem = word.lstrip("\"'“‘([").lower()
-    return stem.endswith(".") and (stem[:-1] in _LEADING or stem.endswith((".no.", ".nos.")))
+    return stem.endswith(".") and (stem[:-1] in _LEADING or bool(_JOINED_TITLE.search(stem)))
 
 
 def is_false_stop(before: str, after: str) -> bool:

@@ -37,6 +37,7 @@ def test_no_break_inside(sentence):
         ["I agree with Aske LJ.", "Permission is refused."],
         ["That was said by Aske J.", "I agree."],
         ["It was granted in 1995.", "20 years later it expired."],
+        ["It was delivered by PELL, J.-", "These appeals fail."],
         ["Was it paid?", "It was not."],
         ["He was convicted under the I.P.C.", "The appeal followed."],
     ],
