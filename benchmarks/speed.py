@@ -36,7 +36,9 @@ def yardstick(sentences: list[str]) -> float:
         num_hidden_layers=6, hidden_size=512, num_attention_heads=8, intermediate_size=2048
     )
     encoder = BertModel(shape).eval()
-    ordered = sorted(sentences, key=lambda sentence: len(tokenizer.tokenize(sentence)))
+    ordered = sorted(
+        sentences, key=lambda sentence: len(tokenizer(sentence, truncation=True)["input_ids"])
+    )
 
     @torch.inference_mode()
     def encode(batch: list[str]) -> None:

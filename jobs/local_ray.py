@@ -25,8 +25,12 @@ _QUIET_AND_PRIVATE = {
     "RAY_AUTH_MODE": "token",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
-# Otherwise glibc hands each batch's tensors back to the kernel, and faults them in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+# One heap for tensors and tables, which keeps what a batch frees instead of faulting it in again.
+_ALLOCATOR = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 # Documents never pass through Ray's object store, only their names.
 _OBJECT_STORE_BYTES = 256 * 2**20
 _WORKER_BYTES = 2**30
@@ -79,7 +83,7 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
                     log_to_driver=verbose,
-                    runtime_env={"env_vars": {"HOME": home, **_KEEP_FREED_MEMORY}},
+                    runtime_env={"env_vars": {"HOME": home, **_ALLOCATOR}},
                     _temp_dir=scratch,
                 )
             signal.signal(signal.SIGTERM, on_terminate)
