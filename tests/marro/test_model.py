@@ -24,7 +24,6 @@ def test_the_bundled_model_is_small_and_gives_both_label_sets(model):
 @pytest.mark.parametrize(
     ("words", "marro", "build"),
     [
-        ("SUPREME COURT OF NORTHMARCH", "NONE", "PREAMBLE"),
         ("bought the building", "FAC", "FAC"),
         ("for the appellant submitted", "ARG", "ARG_PETITIONER"),
         ("No decree for eviction", "STA", "STA"),
@@ -36,6 +35,13 @@ def test_the_bundled_model_is_small_and_gives_both_label_sets(model):
 def test_plain_cases(model, judgment, words, marro, build):
     assert role_of(model.label(judgment), words) == marro
     assert role_of(model.label(judgment, "build"), words) == build
+
+
+def test_cause_titles(model, examples):
+    for path in examples.iterdir():
+        assert role_of(model.label_file(path), "COURT OF") == "NONE"
+    order = model.label_file(examples / "fictional-bail-order.txt", "build")
+    assert role_of(order, "COURT OF") == "PREAMBLE"
 
 
 def test_confidence_is_the_marginal_of_the_role(model, judgment):
