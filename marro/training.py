@@ -118,11 +118,17 @@ def _example(
     return _Example(Passage.of(document.sentences, vectors.vocabulary), tags, front)
 
 
-def _swap_front(example: _Example, donor: _Example) -> _Example:
-    """Drop a document's cause title or lend it one, so that having one says nothing of the rest."""
+def _swap_front(example: _Example, donor: _Example, random: np.random.Generator) -> _Example:
+    """Drop a document's cause title or lend it one, so that having one says nothing of the rest.
+
+    Half the time it gets a few lines of one instead: BUILD's titles are long, but many are not.
+    """
     if example.front == len(example.tags):
         return example
-    parts = [example[example.front :]] if example.front else [donor[: donor.front], example]
+    rows = 0 if example.front else donor.front
+    if random.random() < 0.5:
+        rows = min(donor.front, int(random.integers(1, 5)))
+    parts = [donor[:rows], example[example.front :]]
     tags = np.concatenate([part.tags for part in parts])
     return _Example(Passage.joined([part.passage for part in parts]), tags)
 
@@ -135,7 +141,7 @@ def _batches(
     passages = []
     for example in examples:
         if donors and random.random() < config.front_matter_swap:
-            example = _swap_front(example, donors[random.integers(len(donors))])
+            example = _swap_front(example, donors[random.integers(len(donors))], random)
         if random.random() < config.cue_dropout:
             example = _Example(example.passage.without_cues(), example.tags)
         length = len(example.tags)
