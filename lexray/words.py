@@ -62,9 +62,6 @@ class Vocabulary:
         self._ids = {word.encode(): i for i, word in enumerate(self.words, RESERVED)}
         self._ids[_END_WORD] = PAD
 
-    def __len__(self) -> int:
-        return len(self.words) + RESERVED
-
     def rank(self, word: bytes) -> int | None:
         """0 for the commonest word; None for one that is unknown."""
         return None if (found := self._ids.get(word)) is None else found - RESERVED

@@ -20,6 +20,7 @@ from marro.labels import LABEL_SETS, NONE, to_marro
 from marro.model import RoleModel
 from marro.network import Network
 from marro.resplit import resplit
+from marro.saved import BUNDLED
 
 _NO_LABEL = -1
 
@@ -50,7 +51,7 @@ def train(
     if not documents:
         raise UsageError("There are no documents to train on. Give more labelled judgments.")
     config = config or Config()
-    vectors = vectors or RoleModel.load().vectors
+    vectors = vectors or WordVectors.load(BUNDLED)
     labels = _labels_seen(documents)
     examples = [_example(document, labels, vectors) for document in documents]
     recut = [

@@ -8,7 +8,7 @@ from statistics import median
 
 from lexray.layout.line import Line, Page, reads_as_prose
 from lexray.layout.margins import without_margin_marks
-from lexray.punctuation import ends_with_stop
+from lexray.punctuation import ends_with_stop, last_word
 
 _EDGE_LINES = 4
 _LONGEST = 160
@@ -179,7 +179,7 @@ def _has_space_inside(ordered: Page, depth: int) -> bool:
 
 def _could_be_body(text: str) -> bool:
     """Form orders repeat whole sentences from page to page, and those are not running heads."""
-    return reads_as_prose(text) or (ends_with_stop(text) and text.rpartition(" ")[2].islower())
+    return reads_as_prose(text) or (ends_with_stop(text) and last_word(text).islower())
 
 
 def _stands_apart(ordered: Page, depth: int) -> bool:

@@ -79,8 +79,7 @@ def page_lines(page: pypdfium2.PdfTextPage, number: int) -> tuple[Page, int]:
     """
     characters = _Characters(page)
     lines = []
-    runs = _runs(characters)
-    for run in runs:
+    for run in _runs(characters):
         text = _with_superscripts(characters, run).replace(_BREAK_HYPHEN, "-")
         # On a page, a soft hyphen is one that shows.
         if text := " ".join(tidy(text).replace(SOFT_HYPHEN, "-").split()):

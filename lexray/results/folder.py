@@ -41,6 +41,7 @@ class ResultFolder:
         """Hold the folder for one run. Refuses one that holds anything else, or another run."""
         if root.exists() and not _is_ours_or_empty(root):
             raise UsageError(f"{root} already holds something else. Give --out a new folder.")
+        # Checked before the lock too, so that a refused run leaves no file behind.
         _updated_run(root, identity, inputs)
         root.mkdir(parents=True, exist_ok=True)
         try:
