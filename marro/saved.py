@@ -1,5 +1,7 @@
 """What can be known of a saved role model without loading PyTorch."""
 
+import hashlib
+import json
 from collections.abc import Collection
 from pathlib import Path
 
@@ -19,7 +21,7 @@ def check_label_set(wanted: str, available: Collection[str]) -> None:
 
 
 def model_identity(path: str | Path | None, labels: str) -> str:
-    """A hash of a model's weights, once it is known to give these labels."""
+    """A hash of a model's settings and weights, once it is known to give these labels."""
     settings = read_settings(path or BUNDLED, kinds=(KIND,))
     check_label_set(labels, settings["labels"])
-    return str(settings["weights_sha256"])
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import filelock
@@ -12,6 +13,7 @@ import pytest
 
 from lexray.results.shards import ShardStore
 from lexray.results.tables import SENTENCES
+from marro import RoleModel
 from marro.labels import LABEL_SETS
 
 
@@ -135,6 +137,15 @@ def test_an_interrupted_top_up_doubles_no_row(lexray, court, out, rows, monkeypa
         assert lexray("label", court, "--out", out).returncode == 130
     lexray("label", court, "--out", out)
     assert rows(out, "documents") == before
+
+
+def test_the_same_weights_with_another_prior_are_another_model(lexray, court, out, tmp_path):
+    other = RoleModel.load()
+    other.config = replace(other.config, prior_weight_marro=1.0)
+    other.save(tmp_path / "other")
+    lexray("label", court, "--out", out)
+    result = lexray("label", court, "--out", out, "--model", tmp_path / "other")
+    assert (result.returncode, "other model" in result.stderr) == (2, True)
 
 
 def test_a_folder_is_never_mixed_or_overwritten(lexray, court, out, tmp_path):
