@@ -45,6 +45,10 @@ class Document:
     paragraphs: list[int] = field(default_factory=list)
     pages: list[int | None] = field(default_factory=list)
     warning: str | None = None
+    court: str | None = None
+    date: str | None = None
+    """The date of decision: YYYY-MM-DD, or as much of that as the file states."""
+    citation: str | None = None
 
     @cached_property
     def sentences(self) -> list[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path, PurePosixPath
 
 from lexray.document import Document, Status, Unreadable
-from lexray.readers.text import read_text
+from lexray.readers.text import read_text, split_text
 from lexray.sentences import Split
 
 MAX_BYTES = 512 * 2**20
@@ -31,6 +31,16 @@ def read_bytes(name: str, data: bytes, split: Split = "auto") -> Document:
     else:
         _check_size(len(data), MAX_TEXT_BYTES)
         document = read_text(data, split)
+    return _checked(document)
+
+
+def read_string(text: str, split: Split = "auto") -> Document:
+    """Read text that is already decoded, such as a table's cell."""
+    _check_size(len(text), MAX_TEXT_BYTES)
+    return _checked(split_text(text, split))
+
+
+def _checked(document: Document) -> Document:
     if not document.starts:
         raise Unreadable(Status.EMPTY, "the file holds no text")
     if len(document.starts) > MAX_SENTENCES:
