@@ -1,6 +1,7 @@
 """PDFs with a text layer."""
 
 import re
+import string
 from contextlib import closing
 from dataclasses import replace
 
@@ -21,6 +22,8 @@ _STAMP_LENGTH = 250
 # A short typed order on a letterhead has this many words in lower case, and a stamp has fewer.
 _ORDER_WORDS = 12
 _WATERMARK_LENGTH = 50
+_ASCII = bytes(range(128))
+_SYMBOLS = string.punctuation.replace(",", "")
 _UNMAPPED = re.compile("[\ue000-\uf8ff\ufffd\x80-\x9f]")
 
 
@@ -66,42 +69,58 @@ def read_pdf(data: bytes, split: Split) -> Document:
 def _read_pages(pdf: pypdfium2.PdfDocument) -> tuple[list[Page], list[int], list[int]]:
     """The pages, the numbers of those that are scans, and of those with much sideways text."""
     pages, scanned, turned = [], [], []
-    for number, page in enumerate(pdf, 1):
-        with closing(page):
-            lines, left_out = page_lines(page.get_textpage(), number)
-            if _is_scan(page, " ".join([line.text for line in lines])):
-                scanned.append(number)
+    for number in range(1, len(pdf) + 1):
+        lines, left_out = _read_page(pdf, number)
+        if _is_scan(pdf, number, " ".join([line.text for line in lines])):
+            scanned.append(number)
         if left_out > _WATERMARK_LENGTH:
             turned.append(number)
         pages.append(lines)
     return pages, scanned, turned
 
 
+def _read_page(pdf: pypdfium2.PdfDocument, number: int) -> tuple[Page, int]:
+    """With raw handles: pypdfium2's self-closing objects add 4% to PDFium's time."""
+    page = pdfium.FPDF_LoadPage(pdf.raw, number - 1)
+    text_page = pdfium.FPDFText_LoadPage(page)
+    try:
+        if not text_page:
+            raise pypdfium2.PdfiumError("Failed to load page.")
+        return page_lines(text_page, number)
+    finally:
+        pdfium.FPDFText_ClosePage(text_page)
+        pdfium.FPDF_ClosePage(page)
+
+
 def _pictures(page: pypdfium2.PdfPage) -> list[pypdfium2.PdfObject]:
     return list(page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE]))
 
 
-def _is_scan(page: pypdfium2.PdfPage, text: str) -> bool:
+def _is_scan(pdf: pypdfium2.PdfDocument, number: int, text: str) -> bool:
     """Whether it has no more text than a stamp, but is covered in images or drawn letters."""
     if len(text) > _STAMP_LENGTH or sum(word.islower() for word in text.split()) >= _ORDER_WORDS:
         return False
-    if not text and pdfium.FPDFPage_CountObjects(page) > 20:
-        return True
-    bounds = (picture.get_bounds() for picture in _pictures(page))
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-    return bool(covered > 0.3 * page.get_width() * page.get_height())
+    with closing(pdf[number - 1]) as page:
+        if not text and pdfium.FPDFPage_CountObjects(page) > 20:
+            return True
+        bounds = (picture.get_bounds() for picture in _pictures(page))
+        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+        return bool(covered > 0.3 * page.get_width() * page.get_height())
 
 
 def _is_gibberish(text: str) -> bool:
     """A font with no character map gives private-use codes, symbols, or shifted letters."""
-    text = re.sub(r"[\s._…-]+", "", text)
-    if len(text) < 100:
+    data = text.replace("…", "").encode().lower().translate(None, b" \n._-")
+    length = len(data.decode())
+    if length < 100:
         return False
-    letters = re.sub("[^a-z]+", "", text.lower())
-    vowels = sum(map(letters.count, "aeiouy"))
-    symbols = len(re.findall(r"[!-@\[-`{-~]", text)) - sum(map(text.count, "0123456789,"))
+
+    def count(characters: str) -> int:
+        return len(data) - len(data.translate(None, characters.encode()))
+
+    letters = count(string.ascii_lowercase)
     return (
-        len(_UNMAPPED.findall(text)) > 0.2 * len(text)
-        or symbols > 0.35 * len(text)
-        or (len(letters) > 0.5 * len(text) and vowels < 0.22 * len(letters))
+        len(_UNMAPPED.findall(data.translate(None, _ASCII).decode())) > 0.2 * length
+        or count(_SYMBOLS) > 0.35 * length
+        or (letters > 0.5 * length and count("aeiouy") < 0.22 * letters)
     )

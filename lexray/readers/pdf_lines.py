@@ -3,8 +3,9 @@
 import ctypes
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import pypdfium2
 import pypdfium2.raw as pdfium
@@ -12,12 +13,27 @@ import pypdfium2.raw as pdfium
 from lexray.characters import SOFT_HYPHEN, superscript, tidy
 from lexray.layout.line import Line, Page
 
+_TextPage: TypeAlias = "pypdfium2.PdfTextPage | pdfium.FPDF_TEXTPAGE"
+
 # PDFium joins the lines at a line-end hyphen and marks the place with this character.
 _BREAK_HYPHEN = "\ufffe"
 _PIECE = re.compile(
     rf"[^\s{_BREAK_HYPHEN}](?:[^\r\n{_BREAK_HYPHEN}]*[^\s{_BREAK_HYPHEN}])?{_BREAK_HYPHEN}?"
 )
-_DIGITS = re.compile("[0-9]+")
+# Unlike `[0-9]+`, this form lets `re` skip ahead to a digit.
+_DIGITS = re.compile("[0-9][0-9]*")
+
+
+def _direct(function: Any, result: type[Any]) -> Callable[..., Any]:
+    """A PDFium function that keeps the GIL and takes its ints and pointers unchecked.
+
+    For a look-up this small, those two steps are three quarters of the call's time.
+    """
+    return ctypes.PYFUNCTYPE(result)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+
+
+_get_box = _direct(pdfium.FPDFText_GetLooseCharBox, ctypes.c_int)
+_get_angle = _direct(pdfium.FPDFText_GetCharAngle, ctypes.c_float)
 
 
 @dataclass(slots=True)
@@ -35,16 +51,21 @@ class _Run:
 class _Characters:
     """A page's text, and each character's box with the page turned so that the text is upright."""
 
-    def __init__(self, page: pypdfium2.PdfTextPage) -> None:
-        self._page = page.raw
-        self._box = pdfium.FS_RECTF()
-        self._box_pointer = ctypes.byref(self._box)
+    def __init__(self, page: _TextPage) -> None:
+        self._page = page
+        box = pdfium.FS_RECTF()
+        self._box_pointer = ctypes.byref(box)
+        self._box_sides = memoryview(box).cast("B").cast("f").tolist
         self.left_out = 0
-        count = page.count_chars()
-        self.text: str = page.get_text_range(errors="replace")
+        count = pdfium.FPDFText_CountChars(page)
+        # `get_text_range` would make a new ctypes array type for each page's length.
+        # Here is room for a surrogate pair at every character, and for the closing zero.
+        buffer = bytearray(4 * count + 2)
+        units = pdfium.FPDFText_GetText(page, 0, count, ctypes.c_ushort.from_buffer(buffer))
+        self.text = buffer[: 2 * max(units - 1, 0)].decode("utf-16-le", "replace")
         if len(self.text) != count:
             # Places are looked up by index, and this string has gained or lost characters.
-            codes = (pdfium.FPDFText_GetUnicode(self._page, i) for i in range(count))
+            codes = (pdfium.FPDFText_GetUnicode(page, i) for i in range(count))
             self.text = "".join(_BREAK_HYPHEN if c == 2 else chr(min(c, 0x10FFFF)) for c in codes)
         turns = [self.turn(count * tenth // 10) for tenth in range(1, 10, 2)]
         self.upright = max(turns, key=turns.count)
@@ -57,22 +78,23 @@ class _Characters:
 
     def turn(self, index: int) -> int:
         """The character's rotation, in eighths of a circle."""
-        return round(float(pdfium.FPDFText_GetCharAngle(self._page, index)) / (math.pi / 4)) % 8
+        return round(float(_get_angle(self._page, index)) / (math.pi / 4)) % 8
 
     def box(self, index: int) -> tuple[float, float, float, float]:
         """Left, right, the foot's distance down the page, and height."""
-        pdfium.FPDFText_GetLooseCharBox(self._page, index, self._box_pointer)
-        b = self._box
-        if self.upright == 2:
-            return -b.top, -b.bottom, -b.left, b.right - b.left
-        if self.upright == 4:
-            return -b.right, -b.left, b.top, b.top - b.bottom
-        if self.upright == 6:
-            return b.bottom, b.top, b.right, b.right - b.left
-        return b.left, b.right, -b.bottom, b.top - b.bottom
+        _get_box(self._page, index, self._box_pointer)
+        left, top, right, bottom = self._box_sides()
+        if self.upright:
+            if self.upright == 2:
+                return -top, -bottom, -left, right - left
+            if self.upright == 4:
+                return -right, -left, top, top - bottom
+            if self.upright == 6:
+                return bottom, top, right, right - left
+        return left, right, -bottom, top - bottom
 
 
-def page_lines(page: pypdfium2.PdfTextPage, number: int) -> tuple[Page, int]:
+def page_lines(page: _TextPage, number: int) -> tuple[Page, int]:
     """The lines in the PDF's own order, with raised digits as superscript characters.
 
     Also the count of characters left out because they run in another direction.
@@ -80,9 +102,12 @@ def page_lines(page: pypdfium2.PdfTextPage, number: int) -> tuple[Page, int]:
     characters = _Characters(page)
     lines = []
     for run in _runs(characters):
-        text = _with_superscripts(characters, run).replace(_BREAK_HYPHEN, "-")
-        # On a page, a soft hyphen is one that shows.
-        if text := " ".join(tidy(text).replace(SOFT_HYPHEN, "-").split()):
+        text = _with_superscripts(characters, run)
+        if "  " in text or not (text.isascii() and text.isprintable()):
+            # On a page, a soft hyphen is one that shows.
+            text = tidy(text.replace(_BREAK_HYPHEN, "-")).replace(SOFT_HYPHEN, "-")
+            text = " ".join(text.split())
+        if text:
             lines.append(Line(text, number, run.left, run.right, run.y, run.size))
     # PDFium may list the lines of a turned page backwards.
     if characters.upright:
@@ -133,7 +158,8 @@ def _measure(characters: _Characters, start: int, end: int) -> tuple[_Run, float
     inner = characters.box(middle - (characters.text[middle] == " "))
     tallest = first if first[3] >= last[3] else last
     _, _, y, size = inner if inner[3] > 0.8 * tallest[3] else tallest
-    return _Run(start, end, first[0], last[1], y, max(size, 0.1)), abs(first[2] - last[2])
+    run = _Run(start, end, first[0], last[1], y, size if size > 0.1 else 0.1)
+    return run, abs(first[2] - last[2])
 
 
 def _runs(characters: _Characters) -> list[_Run]:
@@ -143,9 +169,9 @@ def _runs(characters: _Characters) -> list[_Run]:
         above = runs[-1] if runs else None
         if (
             above
-            and not characters.text[above.end : run.start].strip()
-            and abs(run.y - above.y) < 0.6 * max(run.size, above.size)
             and run.left > above.right - run.size
+            and abs(run.y - above.y) < 0.6 * max(run.size, above.size)
+            and not characters.text[above.end : run.start].strip()
         ):
             if run.size > above.size:
                 above.y, above.size = run.y, run.size
@@ -159,17 +185,16 @@ def _runs(characters: _Characters) -> list[_Run]:
 
 def _with_superscripts(characters: _Characters, run: _Run) -> str:
     """Left as a digit, a footnote call would turn `1961` into `19612`."""
-    text, parts, done = characters.text, [], run.start
-
-    def is_raised(index: int) -> bool:
-        _, _, y, size = characters.box(index)
-        return 0.35 * run.size < size < 0.9 * run.size and y < run.y - 0.2 * run.size
-
-    for digits in _DIGITS.finditer(text, run.start, run.end):
+    text, marked, done = characters.text, "", run.start
+    end = run.start
+    while digits := _DIGITS.search(text, end, run.end):
         start = end = digits.end()
-        while start > digits.start() and is_raised(start - 1):
+        while start > digits.start():
+            _, _, y, size = characters.box(start - 1)
+            if not (0.35 * run.size < size < 0.9 * run.size and y < run.y - 0.2 * run.size):
+                break
             start -= 1
         if start < end:
-            parts += [text[done:start], superscript(text[start:end])]
+            marked += text[done:start] + superscript(text[start:end])
             done = end
-    return "".join([*parts, text[done : run.end]])
+    return marked + text[done : run.end]

@@ -127,6 +127,7 @@ def test_broken_files_fail_with_the_cause(make_pdf):
     for content, cause in [
         (make_pdf(body(LINES))[:500], "truncated"),
         (make_pdf(body(LINES), encrypt="secret"), "password"),
+        (make_pdf(body(LINES)).replace(b"/Count 1", b"/Count 2"), "Failed to load page"),
         (random.Random(0).randbytes(3000), "damaged"),
     ]:
         with pytest.raises(Unreadable, match=cause) as error:
