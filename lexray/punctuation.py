@@ -6,6 +6,7 @@ from lexray.characters import SUPERSCRIPTS
 
 CLOSERS = "\"'”’»)]" + SUPERSCRIPTS
 STOPS = ".?!…"
+_STOPS = frozenset(STOPS)
 
 _NUMBER = r"(?:(?!(?:18|19|20)\d\d)\d{1,4}(?:\.\d{1,2})*|[A-Za-z]|[ivxl]{1,6}|[IVXL]{1,6})"
 _MARKER = (
@@ -27,7 +28,7 @@ DANGLING = frozenset(
 
 
 def ends_with_stop(text: str) -> bool:
-    return text.rstrip(CLOSERS)[-1:] in tuple(STOPS)
+    return text.rstrip(CLOSERS)[-1:] in _STOPS
 
 
 def last_word(text: str) -> str:

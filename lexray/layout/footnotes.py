@@ -1,15 +1,15 @@
 """Parting a PDF page's footnotes from its body."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lexray.characters import SUPERSCRIPTS, superscript
-from lexray.layout.line import Line, Page
+from lexray.layout.line import Line, Page, top_down
 from lexray.punctuation import ends_with_stop
 
-_CALL = re.compile(f"[{SUPERSCRIPTS}]+")
+_CALL = re.compile(f"[{SUPERSCRIPTS}][{SUPERSCRIPTS}]*")
 _PLAIN_LABEL = re.compile(r"(\d{1,3})(?!\d)\.? ?|(?:[*†‡]{1,3}|\[\d{1,3}\]) ?")
 _RULE = re.compile(r"[—_–-]{5,}")
 _CONTINUED = re.compile(r"\( ?(?:\. ?){3}continued\)|\(continued(?: ?\.){3} ?\)")
@@ -26,17 +26,13 @@ class Footnote:
 
 def part_footnotes(pages: Sequence[Page]) -> tuple[list[Line], list[Footnote]]:
     """The body's lines, and each footnote whole, though it run over a page."""
-    sizes: Counter[float] = Counter()
-    for page in pages:
-        for line in page:
-            sizes[round(line.size, 1)] += len(line.text)
-    small = 0.93 * max(sizes, key=sizes.__getitem__, default=0)
+    small = 0.93 * _usual_size(pages)
     body: list[Line] = []
     notes: list[Footnote] = []
     runs_over = False
     called: set[str] = set()
     for page in pages:
-        ordered = sorted(page, key=lambda line: line.y)
+        ordered = top_down(page)
         starts = _note_starts(ordered, small, called)
         top = _top_of_notes(ordered, min(starts, default=len(ordered)), small, runs_over)
         for place, line in enumerate(ordered[top:], top):
@@ -47,10 +43,23 @@ def part_footnotes(pages: Sequence[Page]) -> tuple[list[Line], list[Footnote]]:
             if notes and line.text and not _RULE.fullmatch(line.text):
                 notes[-1].lines.append(line)
         below = {id(line) for line in ordered[top:]}
-        body += [line for line in page if id(line) not in below]
+        body += [line for line in page if id(line) not in below] if below else page
         last = ordered[-1].text if below else ""
         runs_over = len(last) > 50 and not ends_with_stop(last)
     return body, [note for note in notes if note.lines]
+
+
+def _usual_size(pages: Sequence[Page]) -> float:
+    """The size of type, to a tenth of a point, that most characters have."""
+    exact: dict[float, int] = defaultdict(int)
+    for page in pages:
+        for line in page:
+            exact[line.size] += len(line.text)
+    # Rounding is slow, and few sizes differ.
+    rounded: dict[float, int] = defaultdict(int)
+    for size, count in exact.items():
+        rounded[round(size, 1)] += count
+    return max(rounded, key=rounded.__getitem__, default=0)
 
 
 def _note_starts(ordered: Page, small: float, called: set[str]) -> set[int]:
@@ -60,7 +69,8 @@ def _note_starts(ordered: Page, small: float, called: set[str]) -> set[int]:
     """
     starts: set[int] = set()
     for place, line in enumerate(ordered):
-        if place and (call := _CALL.match(line.text)):
+        may_be_note = place and not line.text[0].isalpha()
+        if may_be_note and (call := _CALL.match(line.text)):
             if (
                 starts
                 or line.size < small
@@ -69,7 +79,7 @@ def _note_starts(ordered: Page, small: float, called: set[str]) -> set[int]:
             ):
                 starts.add(place)
                 called.discard(call[0])
-        elif place and (label := _PLAIN_LABEL.match(line.text)):
+        elif may_be_note and (label := _PLAIN_LABEL.match(line.text)):
             is_called = (
                 superscript(label[1]) in called
                 if label[1]

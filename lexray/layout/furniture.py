@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import median
 
-from lexray.layout.line import Line, Page, reads_as_prose
+from lexray.layout.line import Line, Page, reads_as_prose, top_down
 from lexray.layout.margins import without_margin_marks
 from lexray.punctuation import ends_with_stop, last_word
 
@@ -18,7 +18,8 @@ _PAGE_LABEL = (
 )
 _PAGE_MARK = re.compile(rf"{_PAGE_LABEL}|(\d{{1,4}})(?: ?(?:of|/) ?\d{{1,3}})?", re.IGNORECASE)
 _PAGE_OF = re.compile(r"\bpage \d+ of \d+(?: page ?id.*)?$|^page \d+ of \d+\b", re.IGNORECASE)
-_NUMBER = re.compile(r"(?<!\d)\d{1,6}(?!\d)")
+# The look-behind comes second so that `re` can skip ahead to a digit.
+_NUMBER = re.compile(r"\d(?<!\d\d)\d{0,5}(?!\d)")
 _HEADING = re.compile(
     r"(?:count|charge|ground|issue|point|question|chapter|part|section|article|schedule|annex"
     r"|annexure|appendix|exhibit) (?:no\. ?)?\d+\W?",
@@ -96,7 +97,7 @@ def _page_number_places(lines: Page) -> list[int]:
 
 def _edges(page: Page) -> tuple[Page, Page]:
     """The page's lines from the top down, and from the bottom up."""
-    ordered = sorted(page, key=lambda line: line.y)
+    ordered = top_down(page)
     return ordered, ordered[::-1]
 
 
@@ -111,25 +112,29 @@ def _keys(text: str, page: int) -> Iterator[str]:
 def _repeated_edge_lines(pages: Sequence[Page]) -> set[int]:
     """The ids of lines that recur at the same edge of nearby pages. Heads may alternate."""
     seen: dict[tuple[int, str], list[tuple[int, Line]]] = defaultdict(list)
+    edge_lines = []
     for number, page in enumerate(pages):
         for side, ordered in enumerate(_edges(page)):
             for line in ordered[:_EDGE_LINES]:
                 if len(line.text) <= _LONGEST:
+                    edge_lines.append(line)
                     for key in _keys(line.text, number):
                         seen[side, key].append((number, line))
     recurring = [
         line
         for found in seen.values()
+        if len(found) > 1
         for (m, a), (n, b) in pairwise(found)
         if 0 < n - m <= 2 and (a.size == 1 or abs(a.y - b.y) < a.size)
         if len(found) > 2 or not ends_with_stop(a.text) or len(pages) < 4
         for line in (a, b)
     ]
     # The same head with any numbers: a part with its own page count may show it only once.
-    forms = {_form(line) for line in recurring if len(line.text) > 20}
-    edge_lines = {id(line): line for found in seen.values() for _, line in found}
-    alike = {key for key, line in edge_lines.items() if forms and _form(line) in forms}
-    return alike | {id(line) for line in recurring}
+    heads = {id(line): line for line in recurring}
+    forms = {_form(line) for line in heads.values() if len(line.text) > 20}
+    rows = {row for _, row in forms}
+    others = [line for line in edge_lines if id(line) not in heads and round(line.y) in rows]
+    return {*heads, *(id(line) for line in others if _form(line) in forms)}
 
 
 def _form(line: Line) -> tuple[str, int]:

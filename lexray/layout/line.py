@@ -1,6 +1,7 @@
 """A line of text and where it stands."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 
 @dataclass(slots=True)
@@ -25,8 +26,18 @@ class Line:
 Page = list[Line]
 
 
+def top_down(page: Page) -> Page:
+    return sorted(page, key=attrgetter("y"))
+
+
 def reads_as_prose(text: str) -> bool:
     """Whether it has several words and many are in lower case, unlike a title or a name."""
     words = text.split(" ", 20)
-    lower = sum(word[0].islower() for word in words)
-    return len(words) >= 5 and (2 * lower >= len(words) or lower >= 4)
+    if len(words) < 5:
+        return False
+    lower = 0
+    for word in words:
+        lower += word[0].islower()
+        if lower == 4:
+            return True
+    return 2 * lower >= len(words)

@@ -8,8 +8,8 @@ from lexray.layout.line import Line, Page
 from lexray.punctuation import ends_with_stop
 
 _STAR_PAGE = re.compile(r"\[\*\d+\] ")
-_LEADING = re.compile(r"(\d{1,2}|[A-H])(?: |$)")
-_TRAILING = re.compile(r" ([A-H])$")
+_LETTERS = "ABCDEFGH"
+_LEADING = re.compile(rf"(\d{{1,2}}|[{_LETTERS}])(?: |$)")
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,15 @@ def without_margin_marks(page: Page) -> Page:
         if line.text[0] == "[" and (star := _STAR_PAGE.match(line.text)):
             _cut(line, *star.span())
         text = line.text
-        if match := _LEADING.match(text):
+        if not text[0].islower() and (match := _LEADING.match(text)):
             # A PDF often draws the whole column of marks apart from the text.
             alone = match.end() == len(text) and line.size > 1
             value = int(match[1], 36 if match[1].isalpha() else 10)
             mark = _Mark(line, match.span(), value, alone or _is_unfinished(previous))
             (letters if match[1].isalpha() else numbers).append(mark)
-        elif line.size > 1 and (match := _TRAILING.search(text[-2:])):
+        elif text[-1] in _LETTERS and line.size > 1 and text[-2:-1] == " ":
             span = len(text) - 2, len(text)
-            last_letters.append(_Mark(line, span, int(match[1], 36), _is_unfinished(text[:-2])))
+            last_letters.append(_Mark(line, span, int(text[-1], 36), _is_unfinished(text[:-2])))
         previous = text if len(text) > 2 else previous
 
     found: dict[int, _Mark] = {}
@@ -49,6 +49,8 @@ def without_margin_marks(page: Page) -> Page:
         (letters, 1, 3, 2),
         (last_letters, 1, 3, 2),
     ):
+        if len(marks) < shortest:
+            continue
         for run in _runs([mark for mark in marks if mark.value % step == 0], step):
             is_spread = (
                 len(run) >= shortest and run[1].line.y - run[0].line.y > pitch * run[0].line.size

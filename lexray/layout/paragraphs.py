@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from lexray.characters import SOFT_HYPHEN
 from lexray.document import Paragraph
 from lexray.layout.footnotes import Footnote
 from lexray.layout.hyphens import Hyphens
@@ -15,7 +14,9 @@ from lexray.sentences import is_false_stop, leads_on
 # No page is wider than this many characters, so a longer line was never wrapped.
 UNWRAPPED = 160
 _NEARBY = 3
-_PARTY_LINE = re.compile(r"(?:…|\.\.)\W*[A-Z][A-Za-z]+ ?(?:\([sS]\))?$|\([sS]\)$")
+_SHORT_TITLE = 12
+_PARTY = r"\W*[A-Z][A-Za-z]+ ?$"
+_PARTY_LINE = re.compile(rf"…{_PARTY}|\.\.{_PARTY}|\([sS]\)$")
 # The Indian Supreme Court's older text files put each field's name on a line above its value.
 _FIELD_NAMES = frozenset(
     {"PETITIONER:", "RESPONDENT:", "DATE OF JUDGMENT:", "BENCH:", "CITATION:", "ACT:", "HEADNOTE:"}
@@ -39,17 +40,14 @@ def assemble(
 
 def _join(lines: list[Line], hyphens: Hyphens, paged: bool) -> Paragraph:
     parts, pages, length = [], [(lines[0].page, 0)], 0
-    if len(lines) == 1 and SOFT_HYPHEN not in lines[0].text:
-        return Paragraph(lines[0].text, pages if paged else None)
-    for line, following in zip(lines, [*lines[1:], None], strict=True):
-        cut, joint = hyphens.joint(line.text, following.text) if following else (0, "")
-        text = line.text[: len(line.text) - cut]
-        if SOFT_HYPHEN in text:
-            text = hyphens.resolve_soft(text)
-        parts.append(text + joint)
-        length += len(parts[-1])
-        if following and following.page != line.page:
+    for line, following in pairwise(lines):
+        cut, joint = hyphens.joint(line.text, following.text)
+        part = hyphens.resolve_soft(line.text[:-cut] if cut else line.text) + joint
+        parts.append(part)
+        length += len(part)
+        if following.page != line.page:
             pages.append((following.page, length))
+    parts.append(hyphens.resolve_soft(lines[-1].text))
     return Paragraph("".join(parts), pages if paged else None)
 
 
@@ -80,15 +78,18 @@ def _continues(lines: list[Line], place: int, column: float) -> bool:
 
 def _continues_unfinished(lines: list[Line], place: int, column: float) -> bool:
     before, after = lines[place - 1].text, lines[place].text
-    word = last_word(before)
+    if column and _PARTY_LINE.search(before[-30:]) and not reads_as_prose(before):
+        return False
     item = bool(ITEM_START.match(after))
+    # Most wrapped lines are settled here, with no look at the margins.
+    if column and after[0].islower() and not item and len(after) >= _SHORT_TITLE:
+        return True
+    word = last_word(before)
     is_lead_in = before.rstrip("-–—― ").endswith((":", ";")) or before.endswith(("; and", "; or"))
     full = _reaches_margin(lines, place, column)
     # A line too long to have been wrapped by a margin may still have been broken by a converter.
     is_running_text = full or len(before) > (UNWRAPPED if column else 60)
 
-    if column and _PARTY_LINE.search(before[-30:]) and not reads_as_prose(before):
-        return False
     if not is_lead_in:
         if word in DANGLING and before.count(" ") > 1:
             # A heading may end so too: "The decision appealed from".
@@ -98,7 +99,9 @@ def _continues_unfinished(lines: list[Line], place: int, column: float) -> bool:
         if is_cut and not item and (is_running_text or reads_as_prose(before)):
             return True
     if after[0].islower() and (not item or (after.startswith("v. ") and not is_lead_in)):
-        is_title = len(after) < 12 and not reads_as_prose(before) and not ends_with_stop(after)
+        is_title = len(after) < _SHORT_TITLE and not (
+            reads_as_prose(before) or ends_with_stop(after)
+        )
         return is_running_text or (bool(column) and not is_title)
     if not full or _after_gap(lines, place):
         return False
@@ -148,9 +151,11 @@ def _reaches_margin(lines: list[Line], place: int, column: float) -> bool:
     if not column or above.width < 0.4 * column or not 20 <= len(above.text) <= UNWRAPPED:
         return False
     # In justified text, a quotation's own margin shows as neighbours that end at the same place.
-    for other in lines[max(0, place - 2) : place + 1]:
-        if above.size > 1 and other is not above and abs(other.right - above.right) < 1.5:
-            return not above.text.isupper() or above.width > 0.75 * column
+    if above.size > 1 and (
+        abs(line.right - above.right) < 1.5
+        or (place > 1 and abs(lines[place - 2].right - above.right) < 1.5)
+    ):
+        return not above.text.isupper() or above.width > 0.75 * column
     margin = max(
         other.right
         for other in lines[max(0, place - 1 - _NEARBY) : place + _NEARBY]

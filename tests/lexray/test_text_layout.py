@@ -54,6 +54,12 @@ def test_hyphens_at_line_ends(broken, rest, whole):
     assert f" the {whole} in " in split_text(text).text
 
 
+def test_the_documents_spelling_decides_however_many_hyphens_it_has():
+    broken = "The court below had much to say about the sub-\nlease in its long judgment.\n"
+    assert split_text(broken * 50 + "It was a sub-lease.").text.count("sub-lease") == 51
+    assert split_text(broken * 50 + "It was a sublease.").text.count("sublease") == 51
+
+
 @pytest.mark.parametrize("mark", ["Page 2 of 9", "- 2 -", "\n                 2\n"])
 def test_a_page_number_is_not_spliced_in(mark):
     assert split_text("\n".join([*LINES[:2], mark, *LINES[2:]])).sentences == SENTENCES
@@ -123,7 +129,7 @@ def test_encodings_and_line_endings(judgment, encoding, newline):
         ("a.txt", b"", Status.EMPTY),
         ("a.TXT", b" \r\n\t\n", Status.EMPTY),
         ("a.pdf", b"", Status.EMPTY),
-        ("a.docx", b"PK", Status.UNSUPPORTED),
+        ("a.xlsx", b"PK", Status.UNSUPPORTED),
         ("a.txt", bytes(range(256)) * 20, Status.FAILED),
         ("a.txt", b"a" * (33 * 2**20), Status.TOO_LARGE),
     ],
