@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Literal
 
 import nupunkt
@@ -14,6 +15,7 @@ from lexray.punctuation import CLOSERS, ONLY_MARKERS, last_word
 
 Split = Literal["auto", "lines"]
 PARAGRAPH_BREAK = "\n\n"
+_OFFSET = itemgetter(1)
 
 # Abbreviations that come before a name or a number, so almost never end a sentence.
 _LEADING = frozenset(
@@ -56,13 +58,15 @@ _PLAIN_END = re.compile(
     r"|(?<=[a-z]{3}\.)(?= A [a-z])"
     r"|(?:(?<= no\.)|(?<= art\.)|(?<= MR\.)|(?<=LJ\.)|(?<=\d{4}\.))(?= [A-Z][a-z]| \d+ [a-z]))"
 )
+# The commonest of those.
+_SETTLED = re.compile(rf"\.(?:(?<=[a-z]{{5}}\.)(?= [A-Z][a-z])|(?<=[a-z]{{3}}\.)(?= {_OPENER}))")
 _INITIALS = re.compile(r"(?:[A-Z][a-z]?\.){1,6}|[A-Z][a-z]{0,3}\.[A-Za-z.]{1,12}\.")
 _NEXT_WORD = re.compile(r"[\"'“‘(\[]*([^\s,;:]{0,30})")
 _JOINED_TITLE = re.compile(r"[-./\d](?:nos?|mrs?|dr|smt|sh?ri)\.$")
 _PLAIN_WORD = re.compile(r"[A-Z][a-z]")
 _FIRST_PERSON = re.compile(r"I (?!(?:of|to|and|in|is)\b)[a-z]")
 # nupunkt takes quadratic time over a long run of marks with no space.
-_LONG_TOKEN = re.compile(r"(?<!\S)\S{200,}")
+_LONG_TOKEN = re.compile(" [^ ]{200,}")
 _NUMBERED = re.compile(r"\d{1,3}\. [A-Z]")
 _AFTERTHOUGHT = re.compile(r"[(\[]sic[)\]]|&|\W+$")
 _PARTY = re.compile(
@@ -89,7 +93,7 @@ def leads_on(word: str) -> bool:
 
 def is_false_stop(before: str, after: str) -> bool:
     """Whether a sentence runs on past a stop. `before` ends at the stop, and `after` follows."""
-    if after[:1] in tuple(",;:") or (after[:1].islower() and not ONLY_MARKERS.match(after)):
+    if after[:1] in (",", ";", ":") or (after[:1].islower() and not ONLY_MARKERS.match(after)):
         return True
     word = last_word(before).lstrip("\"'“‘([")
     if _AFTERTHOUGHT.match(after):
@@ -100,7 +104,7 @@ def is_false_stop(before: str, after: str) -> bool:
         return True
     if not word.endswith("."):
         return False
-    if _QUOTED_NUMBER.search(before):
+    if not word[-2:-1].islower() and _QUOTED_NUMBER.search(before):
         return True
     following = _NEXT_WORD.match(after)
     if (following and following[1] in _OPENERS) or _FIRST_PERSON.match(after):
@@ -125,6 +129,20 @@ def _has_words(text: str) -> bool:
     return any(map(str.isalnum, text[marker.end() if marker else 0 :]))
 
 
+def _blanked(token: re.Match[str]) -> str:
+    return " " + "x" * (len(token[0]) - 6) + token[0][-5:]
+
+
+def _possible_ends(plain: str) -> list[int]:
+    ends = {match.end() for match in _PLAIN_END.finditer(plain)}
+    # nupunkt is slow at each stop, so it is not shown those that are settled already.
+    unsettled = _SETTLED.sub(",", plain)
+    if _ANY_INNER_STOP.search(unsettled):
+        spans = _splitter().span_tokenize(unsettled)
+        ends.update(end for _, end in spans if plain[end : end + 1] == " ")
+    return sorted(ends)
+
+
 def sentence_spans(paragraph: str) -> Iterator[tuple[int, int]]:
     """Spans that cover all of a paragraph but the spaces between them."""
     start = 0
@@ -132,9 +150,8 @@ def sentence_spans(paragraph: str) -> Iterator[tuple[int, int]]:
         # Blank out footnote calls, which hide the stop before them.
         plain = _FOOTNOTE_CALL.sub(lambda call: call[1] + ")" * len(call[2]), paragraph)
         if len(plain) > 1000:
-            plain = _LONG_TOKEN.sub(lambda token: "x" * (len(token[0]) - 5) + token[0][-5:], plain)
-        ends = {end for _, end in _splitter().span_tokenize(plain) if plain[end : end + 1] == " "}
-        for end in sorted(ends.union(match.end() for match in _PLAIN_END.finditer(plain))):
+            plain = _LONG_TOKEN.sub(_blanked, f" {plain}")[1:]
+        for end in _possible_ends(plain):
             if closers := _SPACED_CLOSERS.match(paragraph, end):
                 end = closers.end()
             before = paragraph[max(start, end - 40) : end]
@@ -159,7 +176,7 @@ def split_paragraphs(paragraphs: Sequence[Paragraph]) -> Document:
             document.ends.append(offset + end)
             document.paragraphs.append(number)
             document.pages.append(
-                pages[bisect_right(pages, start, key=lambda p: p[1]) - 1][0] if pages else None
+                pages[bisect_right(pages, start, key=_OFFSET) - 1][0] if pages else None
             )
         offset += len(paragraph.text) + len(PARAGRAPH_BREAK)
     return document
