@@ -7,6 +7,7 @@ becomes 0. Published corpora have each lost some of these, so a word must not de
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
@@ -18,7 +19,8 @@ RESERVED = 2
 _MARKS = b"(),:;?["
 _END = b"\n"
 _END_WORD = b"|"
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# Unlike the form with `+`, this one lets `re` skip ahead to a match.
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 
 
 def _fold_byte(byte: int) -> int:
@@ -34,9 +36,18 @@ _FOLD = bytes(map(_fold_byte, range(256)))
 
 
 def _fold_wide(match: re.Match[str]) -> str:
-    text = match[0].replace("’", "").replace("‘", "").replace("§", " section ")
+    run = match[0]
+    return _fold_character(run) if len(run) == 1 else _fold_run(run)
+
+
+def _fold_run(run: str) -> str:
+    text = run.replace("’", "").replace("‘", "").replace("§", " section ")
     kept = "".join(c if c.isalpha() or c.isdecimal() or _is_accent(c) else " " for c in text)
     return unicodedata.normalize("NFKC", kept).lower()
+
+
+# Nearly every run is one quotation mark or dash.
+_fold_character = lru_cache(maxsize=1024)(_fold_run)
 
 
 def _is_accent(char: str) -> bool:
@@ -45,9 +56,8 @@ def _is_accent(char: str) -> bool:
 
 def spaced_words(sentences: Sequence[str]) -> bytes:
     """UTF-8 with one line a sentence and white space between its words."""
-    text = "".join([sentence.replace("\n", " ") + "\n" for sentence in sentences])
-    if not text.isascii():
-        text = _NOT_ASCII.sub(_fold_wide, text)
+    lines = [s if s.isascii() else _NOT_ASCII.sub(_fold_wide, s) for s in sentences]
+    text = "\n".join([*(line.replace("\n", " ") for line in lines), ""])
     data = text.encode().translate(_FOLD, delete=b"'")
     for mark in _MARKS:
         data = data.replace(b"%c" % mark, b" %c " % mark)

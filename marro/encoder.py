@@ -1,6 +1,5 @@
 """The small in-domain sentence encoder: a convolution over frozen word vectors, pooled."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -12,21 +11,21 @@ from torch.nn import functional
 from lexray.words import PAD, UNKNOWN
 from marro.config import Config
 from marro.features import FEATURES, Passage
+from marro.layers import Linear, linear
 
 _KERNEL = 3
 # Sentences are padded to whole blocks of words, so that most of the pooling is a plain reduction.
 _BLOCK = 8
 # Blocks whose activations fit in a core's cache together.
-_BLOCKS_AT_ONCE = 96
+_BLOCKS_AT_ONCE = 256
 # Bounds the memory that a long judgment takes.
 _WORDS_AT_ONCE = 100_000
 
 
-def _parts(passage: Passage) -> Iterator[Passage]:
-    part_of = np.cumsum(passage.lengths + _BLOCK) // _WORDS_AT_ONCE
-    cuts = (np.flatnonzero(np.diff(part_of)) + 1).tolist()
-    for start, stop in pairwise([0, *cuts, len(passage)]):
-        yield passage[start:stop]
+def _runs(sizes: NDArray[np.int64], limit: int) -> list[slice]:
+    """Runs of consecutive sentences, whose sizes add up to about `limit`."""
+    cuts = (np.flatnonzero(np.diff(np.cumsum(sizes) // limit)) + 1).tolist()
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)])]
 
 
 class ConvEncoder(nn.Module):
@@ -38,7 +37,7 @@ class ConvEncoder(nn.Module):
         self.word_dropout = config.word_dropout
         self.conv = nn.Conv1d(word_vectors.shape[1], config.filters, _KERNEL, padding=1)
         self.dropout = nn.Dropout(config.dropout)
-        self.project = nn.Linear(3 * config.filters, config.width)
+        self.project = Linear(3 * config.filters, config.width)
         self.project_features = nn.Linear(FEATURES, config.width, bias=False)
         self.norm = nn.LayerNorm(config.width)
 
@@ -46,7 +45,8 @@ class ConvEncoder(nn.Module):
         """[sentences of all the passages, width]"""
         whole = Passage.joined(passages)
         features = self._tensor(np.concatenate([passage.features() for passage in passages]))
-        pooled = torch.cat([self._project(part) for part in _parts(whole)])
+        parts = _runs(whole.lengths + _BLOCK, _WORDS_AT_ONCE)
+        pooled = torch.cat([self._project(whole[part]) for part in parts])
         vectors: Tensor = self.norm(functional.gelu(pooled + self.project_features(features)))
         return vectors
 
@@ -66,23 +66,30 @@ class ConvEncoder(nn.Module):
         stream[np.arange(len(words)) + np.repeat(shift, lengths)] = words
 
         table, windows = self._responses(stream)
-        step = len(windows) if self.training else _BLOCKS_AT_ONCE * _BLOCK
-        maxima, sums = [], []
-        for part in torch.split(windows, step):
+        # In training, each run would add a gradient as large as the table.
+        runs = [slice(0, len(blocks))] if self.training else _runs(blocks, _BLOCKS_AT_ONCE)
+        pooled = []
+        for run in runs:
+            start = first_block[run.start] * _BLOCK
+            part = windows[start : start + blocks[run].sum() * _BLOCK]
             active = functional.embedding_bag(part, table, mode="sum").relu_()
-            active = active.view(-1, _BLOCK, table.shape[1])
-            maxima.append(active.amax(1))
-            sums.append(active.sum(1))
+            pooled.append(self._reduce(active, blocks[run], lengths[run]))
+        return torch.cat(pooled)
 
-        block_max, block_sum = torch.cat(maxima), torch.cat(sums)
-        every, offsets = (
-            torch.arange(len(block_max), device=table.device),
-            self._tensor(first_block),
-        )
-        maximum = functional.embedding_bag(every, block_max, offsets, mode="max")
-        total = functional.embedding_bag(every, block_sum, offsets, mode="sum")
-        mean = total / self._tensor(lengths).clamp(min=1)[:, None]
-        return torch.cat([maximum, 3 * mean, block_max[offsets]], dim=1)
+    def _reduce(
+        self, active: Tensor, blocks: NDArray[np.int64], lengths: NDArray[np.int64]
+    ) -> Tensor:
+        """active [blocks * _BLOCK, filters] -> [sentences, 3 * filters]"""
+        active = active.view(-1, _BLOCK, active.shape[1])
+        block_max = active.amax(1)
+        opening = block_max.index_select(0, self._tensor(np.cumsum(blocks) - blocks))
+        owner = self._tensor(np.repeat(np.arange(len(blocks)), blocks))[:, None]
+        owner = owner.expand_as(block_max)
+        zeros = torch.zeros_like(opening)
+        maximum = zeros.scatter_reduce(0, owner, block_max, "amax")
+        total = zeros.scatter_add(0, owner, active.sum(1))
+        mean = total / self._tensor(np.maximum(lengths, 1).astype(np.float32))[:, None]
+        return torch.cat([maximum, 3 * mean, opening], dim=1)
 
     def _responses(self, stream: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
         """The convolution as look-ups: each distinct word is multiplied by the kernel only once.
@@ -94,10 +101,10 @@ class ConvEncoder(nn.Module):
         rank = (np.cumsum(present) - 1)[stream]
         windows = np.stack([rank[:-2] * 3, rank[1:-1] * 3 + 1, rank[2:] * 3 + 2], axis=1)
 
-        vectors = self.word_vectors[self._tensor(np.flatnonzero(present))].float()
+        vectors = self.word_vectors.index_select(0, self._tensor(np.flatnonzero(present))).float()
         kernel = self.conv.weight.permute(2, 0, 1).flatten(0, 1)
         assert self.conv.bias is not None
-        table = functional.linear(vectors, kernel, self.conv.bias.repeat(_KERNEL) / _KERNEL)
+        table = linear(vectors, kernel, self.conv.bias.repeat(_KERNEL) / _KERNEL)
         table = table.view(-1, self.conv.out_channels)
         # A window centred on padding must come out of the ReLU as zero.
         table[PAD * _KERNEL + 1] = -1e4

@@ -4,6 +4,33 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+# Below this many rows, preparing oneDNN's kernel costs more than it saves.
+_MANY_ROWS = 256
+
+
+def linear(values: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`functional.linear`, but through oneDNN for inference on a CPU.
+
+    PyTorch would use MKL, which on AMD's processors runs at half the speed.
+    """
+    if (
+        values.is_cpu
+        and not torch.is_grad_enabled()
+        and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and values.shape[:-1].numel() >= _MANY_ROWS
+    ):
+        # As a 1x1 convolution. Dilation changes nothing in one, but keeps PyTorch from going back
+        # to MKL when it has a single thread.
+        rows = values.reshape(1, -1, 1, values.shape[-1]).permute(0, 3, 1, 2)
+        result = functional.conv2d(rows, weight[:, :, None, None], bias, dilation=2)
+        return result.permute(0, 2, 3, 1).reshape(*values.shape[:-1], -1)
+    return functional.linear(values, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
 
 class WindowedAttention(nn.Module):
     """Multi-head self-attention over the sentences within `window` places, at linear cost."""
@@ -11,8 +38,8 @@ class WindowedAttention(nn.Module):
     def __init__(self, width: int, heads: int, window: int, dropout: float) -> None:
         super().__init__()
         self.heads, self.window = heads, window
-        self.query_key_value = nn.Linear(width, 3 * width)
-        self.merge = nn.Linear(width, width)
+        self.query_key_value = Linear(width, 3 * width)
+        self.merge = Linear(width, width)
         # Starting as the identity, attention adds only what training finds a use for.
         nn.init.zeros_(self.merge.weight)
         self.dropout = nn.Dropout(dropout)

@@ -10,7 +10,7 @@ from torch import nn
 from marro.config import Config
 from marro.crf import MarginalCRF
 from marro.encoder import ConvEncoder
-from marro.layers import BiLSTM, WindowedAttention
+from marro.layers import BiLSTM, Linear, WindowedAttention
 
 
 @pytest.fixture(autouse=True)
@@ -75,6 +75,14 @@ def test_windowed_attention_matches_full_attention_under_a_band_mask():
         torch.testing.assert_close(found[row, :length], ours.norm(x + mixed))
 
 
+@pytest.mark.parametrize("shape", [(3, 6), (900, 6), (2, 450, 6)])
+def test_linear_gives_the_same_in_inference_as_in_training(shape):
+    layer, values = Linear(6, 5), torch.randn(shape)
+    with torch.inference_mode():
+        found = layer(values)
+    torch.testing.assert_close(found, layer(values))
+
+
 @torch.no_grad()
 def test_bilstm_matches_pytorchs_on_unpadded_input():
     ours, plain = BiLSTM(6, 4), nn.LSTM(6, 4, bidirectional=True)
@@ -89,7 +97,7 @@ def test_the_encoders_look_ups_match_a_convolution():
     vectors = torch.randn(50, 6)
     vectors[:2] = 0
     encoder = ConvEncoder(Config(filters=5), vectors).eval()
-    sentences = [torch.randint(1, 50, (length,)) for length in (1, 7, 8, 0, 9, 2000, 16)]
+    sentences = [torch.randint(1, 50, (length,)) for length in (1, 7, 8, 0, 9, 5000, 16)]
     found = encoder.pool(torch.cat(sentences).int().numpy(), np.array([len(s) for s in sentences]))
     for row, words in zip(found, sentences, strict=True):
         expected = torch.zeros(15)
