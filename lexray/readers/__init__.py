@@ -1,52 +1,58 @@
-"""One reader a format. Each takes a file's bytes and gives a `Document`, or raises `Unreadable`."""
+"""One reader a format. Each takes a file's content and gives a `Document`, or raises `Unreadable`.
 
-from pathlib import Path, PurePosixPath
+A reader is imported when it is first needed, so that no run pays for parsers it does not use.
+"""
+
+from pathlib import Path
 
 from lexray.document import Document, Status, Unreadable
-from lexray.readers.text import read_text, split_text
+from lexray.readers import formats, limits
+from lexray.readers.formats import Format
+from lexray.readers.text import check_split, split_text
 from lexray.sentences import Split
 
-MAX_BYTES = 512 * 2**20
-MAX_TEXT_BYTES = 32 * 2**20
-MAX_SENTENCES = 100_000
-_TEXT_SUFFIXES = (".txt", ".text")
+_MAX_BYTES = {
+    None: limits.MAX_BYTES,
+    Format.PDF: limits.MAX_BYTES,
+    Format.DOCX: limits.MAX_DOCX_BYTES,
+    Format.DOC: limits.MAX_DOCX_BYTES,
+    Format.HTML: limits.MAX_MARKUP_BYTES,
+    Format.XML: limits.MAX_MARKUP_BYTES,
+    Format.JSON: limits.MAX_MARKUP_BYTES,
+    Format.TEXT: limits.MAX_TEXT_BYTES,
+}
 
 
 def check_readable(name: str, size: int) -> None:
     """Refuse a file by its name and size, before it is read."""
-    suffix = PurePosixPath(name).suffix.lower()
-    # `Smith v. Jones` and `2020.12` have no extension, whatever follows their last dot.
-    is_extension = suffix[1:].isalnum() and not suffix[1:].isdigit()
-    if is_extension and suffix not in (*_TEXT_SUFFIXES, ".pdf"):
-        raise Unreadable(Status.UNSUPPORTED, f"{suffix} files are not read; give text or PDF")
-    _check_size(size, MAX_TEXT_BYTES if suffix in _TEXT_SUFFIXES else MAX_BYTES)
+    limits.check_size(size, _MAX_BYTES[formats.by_name(name)])
 
 
 def read_bytes(name: str, data: bytes, split: Split = "auto") -> Document:
+    """Read a file as what it plainly is, and failing that as what its name says."""
+    check_split(split)
     check_readable(name, len(data))
-    if data and (name.lower().endswith(".pdf") or data.startswith(b"%PDF-")):
-        from lexray.readers.pdf import read_pdf
-
-        document = read_pdf(data, split)
-    else:
-        _check_size(len(data), MAX_TEXT_BYTES)
-        document = read_text(data, split)
-    return _checked(document)
+    named = formats.by_name(name)
+    found, text = formats.by_signature(data, named), ""
+    if found is None:
+        limits.check_size(len(data), limits.MAX_MARKUP_BYTES)
+        try:
+            text = formats.to_text(data)
+            found = formats.by_text(text, named)
+        except ValueError as error:
+            if named not in (Format.PDF, Format.DOCX, Format.DOC):
+                raise Unreadable(Status.FAILED, str(error)) from None
+            found = named
+    limits.check_size(len(data), _MAX_BYTES[found])
+    return _checked(_read_binary(found, data, split) or _read_decoded(found, text, split))
 
 
 def read_string(text: str, split: Split = "auto") -> Document:
-    """Read text that is already decoded, such as a table's cell."""
-    _check_size(len(text), MAX_TEXT_BYTES)
-    return _checked(split_text(text, split))
-
-
-def _checked(document: Document) -> Document:
-    if not document.starts:
-        raise Unreadable(Status.EMPTY, "the file holds no text")
-    if len(document.starts) > MAX_SENTENCES:
-        cause = f"{len(document.starts):,} sentences; the limit is {MAX_SENTENCES:,}"
-        raise Unreadable(Status.TOO_LARGE, cause)
-    return document
+    """Read a table's cell or the like: plain text, unless it plainly opens as HTML or XML."""
+    check_split(split)
+    found = formats.by_markup(text) or Format.TEXT
+    limits.check_count(len(text), _MAX_BYTES[found], "characters")
+    return _checked(_read_decoded(found, text, split))
 
 
 def read_document(path: str | Path, split: Split = "auto") -> Document:
@@ -56,7 +62,39 @@ def read_document(path: str | Path, split: Split = "auto") -> Document:
     return read_bytes(path.name, path.read_bytes(), split)
 
 
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
-        cause = f"{size / 2**20:,.0f} MiB; the limit for this format is {limit // 2**20} MiB"
-        raise Unreadable(Status.TOO_LARGE, cause)
+def _read_binary(found: Format, data: bytes, split: Split) -> Document | None:
+    if found is Format.PDF:
+        from lexray.readers.pdf import read_pdf
+
+        return read_pdf(data, split)
+    if found is Format.DOCX:
+        from lexray.readers.docx import read_docx
+
+        return read_docx(data, split)
+    if found is Format.DOC:
+        raise Unreadable(Status.UNSUPPORTED, formats.OLD_WORD)
+    return None
+
+
+def _read_decoded(found: Format, text: str, split: Split) -> Document:
+    if found is Format.HTML:
+        from lexray.readers.html import read_html
+
+        return read_html(text, split)
+    if found is Format.XML:
+        from lexray.readers.xml import read_xml
+
+        return read_xml(text, split)
+    if found is Format.JSON:
+        from lexray.readers.cap_json import read_cap_json
+
+        return read_cap_json(text, split)
+    return split_text(text, split)
+
+
+def _checked(document: Document) -> Document:
+    if not document.starts:
+        raise Unreadable(Status.EMPTY, "the file holds no text")
+    limits.check_count(len(document.text), limits.MAX_CHARACTERS, "characters")
+    limits.check_count(len(document.starts), limits.MAX_SENTENCES, "sentences")
+    return document

@@ -4,13 +4,14 @@ import re
 from itertools import groupby, pairwise
 from typing import get_args
 
-from lexray.characters import decode, tidy
-from lexray.document import Document, Paragraph, Status, Unreadable
+from lexray.characters import tidy
+from lexray.document import Document, Paragraph
 from lexray.errors import UsageError
 from lexray.layout.furniture import without_furniture, without_inline_furniture
 from lexray.layout.line import Line, Page, reads_as_prose
 from lexray.layout.paragraphs import UNWRAPPED, assemble
 from lexray.punctuation import ends_with_stop
+from lexray.readers.limits import MAX_LINES, check_count, check_paragraphs
 from lexray.sentences import Split, split_lines, split_paragraphs
 
 _TITLE_LINES = 3
@@ -18,33 +19,38 @@ _VERSUS = re.compile(r"\W*(?:versus|vs|v/s|v)\b", re.IGNORECASE)
 _TITLE_END = re.compile(r"(?:[a-z]{3}|\d)\.$")
 
 
-def read_text(data: bytes, split: Split) -> Document:
-    try:
-        text = decode(data)
-    except ValueError as error:
-        raise Unreadable(Status.FAILED, str(error)) from None
-    if text.count("\0") > len(text) / 20:
-        raise Unreadable(Status.FAILED, "binary data, not text")
-    return split_text(text, split)
-
-
 def split_text(text: str, split: Split = "auto") -> Document:
     """Clean a text and find its sentences."""
+    check_split(split)
+    if split == "lines":
+        _check_lines(text)
+        return split_lines(text.removeprefix("\ufeff").split("\f"), "\f" in text)
+    paragraphs = find_paragraphs(text)
+    check_paragraphs(paragraphs)
+    return split_paragraphs(paragraphs)
+
+
+def check_split(split: str) -> None:
     if split not in get_args(Split):
         raise UsageError(f"split is {split!r}. Use 'auto' or 'lines'.")
+
+
+def find_paragraphs(text: str, *, has_furniture: bool = True) -> list[Paragraph]:
+    """Unwrap lines, leaving out page numbers and running heads if it may have any."""
+    _check_lines(text)
     paged = "\f" in text
-    if split == "lines":
-        return split_lines(text.removeprefix("\ufeff").split("\f"), paged)
     pages = [_lines(page, number) for number, page in enumerate(tidy(text).split("\f"), 1)]
     if paged:
         lines = [line for page in without_furniture(pages) for line in page]
     else:
-        lines = without_inline_furniture(pages[0])
+        lines = without_inline_furniture(pages[0]) if has_furniture else pages[0]
     wrapped = _is_centred(lines) or _is_wrapped(lines)
     paragraphs = assemble(lines, wrapped=wrapped, paged=paged)
-    if wrapped:
-        paragraphs = _with_titles_joined(paragraphs)
-    return split_paragraphs(paragraphs)
+    return _with_titles_joined(paragraphs) if wrapped else paragraphs
+
+
+def _check_lines(text: str) -> None:
+    check_count(max(map(text.count, "\n\r\f")), MAX_LINES, "lines")
 
 
 def _lines(text: str, page: int) -> Page:
