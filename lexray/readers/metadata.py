@@ -8,7 +8,8 @@ from lexray.characters import SOFT_HYPHEN, tidy
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
 _DAY = r"(\d{1,2})(?:st|nd|rd|th|d)?"
-_ISO = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d)(?:[T Z+-].*)?)?)?")
+_ISO = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T Z+-].*)?)?)?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _WRITTEN = re.compile(rf"\b(?:{_DAY} (?:of )?)?({_MONTH})[.,]* (?:{_DAY},? )?(\d{{4}})\b", re.I)
 _COURT = re.compile(
     r"court|\bct\b|tribunal|bench|circuit|chancery|commission|board|council|lords", re.I
@@ -36,6 +37,10 @@ def decision_date(value: object) -> str | None:
     text = (stated(value) or "")[:500]
     if iso := _ISO.fullmatch(text):
         return _checked([int(part) for part in iso.groups() if part])
+    if figures := _YEAR_LAST.fullmatch(text):
+        a, b, year = map(int, figures.groups())
+        readings = {_checked([year, a, b]), _checked([year, b, a])} - {None}
+        return readings.pop() if len(readings) == 1 else None
     decided, bare, end = set(), set(), 0
     for match in _WRITTEN.finditer(text):
         lead, end = text[end : match.start()], match.end()
