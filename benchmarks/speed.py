@@ -51,6 +51,13 @@ def yardstick(sentences: list[str]) -> float:
     return len(ordered) / (time.perf_counter() - started)
 
 
+def unpack_archive(data: Path, folder: Path) -> Path:
+    for path in [] if folder.exists() else sorted(data.glob("archive/*.tar*")):
+        with tarfile.open(path) as tar:
+            tar.extractall(folder, filter="data")
+    return folder
+
+
 def wall_time(*command: str | Path) -> float:
     started = time.perf_counter()
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -78,9 +85,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         whole, tenth, out = scratch / "whole", scratch / "tenth", scratch / "out"
-        for path in sorted(data.glob("archive/*.tar*")):
-            with tarfile.open(path) as tar:
-                tar.extractall(whole, filter="data")
+        unpack_archive(data, whole)
         tenth.mkdir()
         for path in sorted(whole.rglob("*.txt"))[::10]:
             shutil.copy(path, tenth)

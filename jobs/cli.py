@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from lexray import __version__
-from lexray.errors import JobFailed, UsageError
+from lexray.errors import JobFailed, StorageFault, UsageError
 
 _CORPUS_HELP = "a folder or file of sentence<TAB>label lines, or BUILD's JSON"
 
@@ -42,6 +42,9 @@ def _command(
     shared = parser.add_argument_group("output")
     shared.add_argument("--json", action="store_true", help="print the result as JSON")
     shared.add_argument("--verbose", action="store_true", help="show Ray's logs and tracebacks")
+    s3 = parser.add_argument_group("s3:// paths, with the standard AWS credentials")
+    s3.add_argument("--s3-endpoint", metavar="URL", help="a server other than AWS")
+    s3.add_argument("--s3-anonymous", action="store_true", help="read inputs without credentials")
     return parser
 
 
@@ -52,6 +55,20 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
 def _add_saving(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", required=True, help="the folder to write")
     parser.add_argument("--replace", action="store_true", help="replace a model that is in --out")
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> Any:
+    """Gives the group of options for tables."""
+    limits = parser.add_argument_group("limits on reading one document")
+    limits.add_argument(
+        "--timeout", type=_at_least(1), default=120, metavar="SECONDS", help="default: %(default)s"
+    )
+    limits.add_argument(
+        "--max-memory", type=_at_least(64), default=4096, metavar="MIB", help="default: %(default)s"
+    )
+    tables = parser.add_argument_group("tables of documents: Parquet, JSONL, CSV")
+    tables.add_argument("--text-column", metavar="NAME", default="text", help="default: text")
+    return tables
 
 
 def _add_recipe(parser: argparse.ArgumentParser) -> None:
@@ -73,7 +90,7 @@ def _add_label(commands: Any) -> None:
         "lexray label judgment.pdf\n  lexray label judgments/ cases.tar --out labelled",
     )
     label.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="text or PDF files, folders, tars"
+        "inputs", nargs="+", metavar="INPUT", help="files, folders, 'globs', tars, zips or tables"
     )
     label.add_argument("--out", metavar="DIR", help="write Parquet here (default: print one file)")
     _add_model(label)
@@ -90,6 +107,20 @@ def _add_label(commands: Any) -> None:
         help="Ray workers (default: one a core, and no Ray for a small input)",
     )
     label.add_argument("--strict", action="store_true", help="exit 1 if any input is not labelled")
+    rerun = label.add_argument_group("running it again")
+    rerun.add_argument("--retry-failed", action="store_true", help="try the `failed` rows again")
+    rerun.add_argument("--prune", action="store_true", help="drop the rows of deleted files")
+    tables = _add_reading(label)
+    tables.add_argument(
+        "--id-column", metavar="NAME", help="default: doc_id or id, or else the row's number"
+    )
+    tables.add_argument(
+        "--keep-columns",
+        metavar="A,B",
+        action="append",
+        default=[],
+        help="carry these into the `documents` table",
+    )
 
 
 def _add_roles(commands: Any) -> None:
@@ -106,6 +137,7 @@ def _add_roles(commands: Any) -> None:
     )
     pretrain.add_argument("inputs", nargs="+", metavar="INPUT", help="whatever `label` reads")
     _add_saving(pretrain)
+    _add_reading(pretrain)
     pretrain.add_argument("--epochs", type=_at_least(1), metavar="N", help="passes over the text")
     pretrain.add_argument("--seed", type=_at_least(0), metavar="N", default=0, help="default: 0")
     pretrain.add_argument(
@@ -163,12 +195,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(argv)
         verbose = args.verbose
+        if args.s3_endpoint:
+            # Through the environment, it reaches boto3 here and in every worker.
+            os.environ["AWS_ENDPOINT_URL_S3"] = args.s3_endpoint
         module, function = args.run.split(":")
         status: int = getattr(importlib.import_module(module), function)(args)
         sys.stdout.flush()
         return status
     except UsageError as error:
         return _fail(str(error), 2)
+    except StorageFault as error:
+        return _fail(f"Storage keeps failing: {error}\nRun the same command again to go on.", 1)
     except JobFailed as error:
         return _fail(str(error), 1)
     except KeyboardInterrupt:

@@ -1,44 +1,57 @@
 """`lexray label`: print one judgment, or label many into a folder."""
 
 from argparse import Namespace
+from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
+from jobs.reading_options import reading_options
 from jobs.terminal import note, show_json, show_judgment
+from lexray.containers import Columns, is_container
 from lexray.document import Unreadable
 from lexray.errors import UsageError
-from lexray.inputs import local_path, named_inputs
-from lexray.tars import is_tar
+from lexray.inputs import list_files, named_inputs
+from lexray.listing import list_sources
+from lexray.loading import Loader, Reading
+from lexray.source import File
+from lexray.storage import Location, locate
 from marro.saved import model_identity
 
 
 def run(args: Namespace) -> int:
-    inputs = named_inputs(args.inputs)
-    model = local_path(args.model) if args.model is not None else None
-    identity = {
-        "model": model_identity(model, args.labels),
-        "settings": {"labels": args.labels, "split": args.split},
-    }
+    inputs = named_inputs(args.inputs, args.s3_anonymous)
+    model = locate(args.model) if args.model is not None else None
+    reading = reading_options(args)
+    settings: dict[str, Any] = {"labels": args.labels, "split": args.split}
+    if (columns := reading.columns) != Columns():
+        settings["columns"] = asdict(columns) | {"keep": list(columns.keep)}
+    identity = {"model": model_identity(model, args.labels), "settings": settings}
     if args.out is not None:
         from jobs.label_archive import label_archive
 
-        return label_archive(args, inputs, model, identity)
-    path, *others = inputs.values()
-    if others or path.is_dir() or is_tar(path.name):
+        return label_archive(args, inputs, model, reading, identity)
+    (name, given), *others = inputs.items()
+    if others or given.entry.kind == "folder" or is_container(name):
         raise UsageError("Only a single file can be printed. Add --out DIR to label more.")
-    return _print_one(args, path, model)
+    return _print_one(args, next(list_files(inputs)), model, reading)
 
 
-def _print_one(args: Namespace, path: Path, model: Path | None) -> int:
-    from marro import RoleModel
+def _print_one(args: Namespace, file: File, model: Location | None, reading: Reading) -> int:
+    with closing(Loader(reading)) as loader:
+        from marro import RoleModel
 
+        (loaded,) = loader.load(list(list_sources(file, reading.columns)))
+    if loaded.fault:
+        raise loaded.fault
     try:
-        judgment = RoleModel.load(model).label_file(path, args.labels, args.split)
+        if loaded.error:
+            raise Unreadable(loaded.status, loaded.error)
+        judgment = RoleModel.load(model).label_document(loaded.document, args.labels)
     except Unreadable as error:
-        note(f"lexray: {path.name} was not labelled ({error.status}): {error.cause}.")
+        note(f"lexray: {file.doc_id} was not labelled ({error.status}): {error.cause}.")
         return 1
     if args.json:
-        show_json({"doc_id": path.name, **asdict(judgment)})
+        show_json({"doc_id": file.doc_id, **asdict(judgment)})
     else:
         show_judgment(judgment)
     if judgment.warning:

@@ -2,81 +2,102 @@
 
 import time
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
-from pathlib import Path
+from itertools import chain, islice
 from typing import Any
 
 from jobs.label_on_ray import label_on_ray
-from jobs.label_worker import LabelJob, Shard, ShardLabeller
+from jobs.label_worker import Finished, LabelJob, Shard, ShardLabeller
 from jobs.local_ray import affordable_workers, local_ray
 from jobs.terminal import progress, show, show_json
-from lexray.errors import UsageError
-from lexray.inputs import in_shards, list_sources, local_path
+from lexray.errors import StorageFault, UsageError
+from lexray.inputs import Input, list_files
+from lexray.listing import check_named_tables
+from lexray.loading import Reading
 from lexray.results.folder import ResultFolder
+from lexray.results.plan import Plan
+from lexray.sharding import in_shards
 from lexray.source import Source
+from lexray.storage import Location, locate
 
-# Both in bytes of text. Below the first, starting Ray takes longer than it saves.
+# In bytes of text. Below this, starting Ray takes longer than it saves.
 _WORTH_RAY = 20 * 2**20
-_SHARD = 4 * 2**20
 _EXAMPLES = 5
 
 
 def label_archive(
-    args: Namespace, inputs: dict[str, Path], model: Path | None, identity: dict[str, Any]
+    args: Namespace,
+    inputs: dict[str, Input],
+    model: Location | None,
+    reading: Reading,
+    identity: dict[str, Any],
 ) -> int:
-    started = time.perf_counter()
-    job = LabelJob(local_path(args.out), model, args.labels, args.split)
-    sources = list(list_sources(inputs, skip=job.out))
-    if not sources:
+    started, out = time.perf_counter(), locate(args.out)
+    check_named_tables(inputs, reading.columns)
+    files = list_files(inputs, skip=out)
+    if not (first := next(files, None)):
         raise UsageError(f"There are no files in {', '.join(args.inputs)}. Check the path.")
-    with ResultFolder.claim(job.out, identity, inputs) as folder:
-        todo = folder.outstanding(sources)
-        if todo:
-            _label(job, todo, folder, args)
-        summary = folder.summarise(time.perf_counter() - started)
+    with ResultFolder.claim(out, identity, inputs) as folder:
+        plan = Plan(folder, reading.columns, args.retry_failed, args.prune)
+        job = LabelJob(folder.store, model, args.labels, reading)
+        _label(job, plan, plan.todo(inputs, chain([first], files)), args)
+        summary = folder.finish(started, is_whole=not plan.faults)
+        if plan.faults:
+            raise StorageFault(plan.faults[0])
+        listed = folder.ledger.statuses(only_seen=True)
+        failures = folder.ledger.failures(_EXAMPLES)
 
-    listed = {source.doc_id for source in sources}
-    failures = [
-        f"{doc_id}: {record.statuses[doc_id]}, {cause}"
-        for record in folder.records
-        for doc_id, cause in record.errors.items()
-        if doc_id in listed
-    ]
     if args.json:
-        show_json(summary | {"already_done": len(sources) - len(todo)})
+        show_json(summary | {"already_done": plan.done})
     else:
-        show(_report(summary, len(sources), len(todo), sorted(failures), args.out))
-    return int(len(failures) == len(sources) or (args.strict and bool(failures)))
+        show(_report(summary, listed, plan.done, failures, args.out))
+    return int(not listed["ok"] or (args.strict and bool(failures)))
 
 
-def _label(job: LabelJob, todo: Sequence[Source], folder: ResultFolder, args: Namespace) -> None:
-    cost = sum(source.cost for source in todo)
+def _label(job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace) -> None:
+    opening, cost = [], 0
+    for source in todo:
+        opening.append(source)
+        if (cost := cost + source.cost) >= _WORTH_RAY:
+            break
+    if not opening:
+        return
     workers = args.workers or (affordable_workers() if cost >= _WORTH_RAY else 1)
-    size = min(_SHARD, cost // workers + 1)
-    shards = [Shard(folder.new_shard_name(), sources) for sources in in_shards(todo, size)]
-    workers = min(workers, len(shards))
+    groups = in_shards(chain(opening, todo), workers)
+    first_groups = list(islice(groups, workers))
+    workers, folder = len(first_groups), plan.folder
+    shards = (Shard(folder.new_shard(), g, folder.schema) for g in chain(first_groups, groups))
     on_ray = bool(args.workers) or workers > 1
     with (
         local_ray(workers, args.verbose) if on_ray else nullcontext(),
-        progress(len(todo), "documents") as bar,
+        progress(plan.new, "documents") as bar,
     ):
-        for name in label_on_ray(job, shards, workers) if on_ray else _label_here(job, shards):
-            folder.records.append(folder.store.record(name))
-            bar.update(len(folder.records[-1].stamps))
+        for finished in label_on_ray(job, shards, workers) if on_ray else _label_here(job, shards):
+            if finished.record:
+                folder.add(finished.record)
+                bar.total = plan.new
+                bar.update(len(finished.record.outcomes))
+            for fault in finished.faults:
+                plan.postpone(fault)
 
 
-def _label_here(job: LabelJob, shards: Sequence[Shard]) -> Iterator[str]:
+def _label_here(job: LabelJob, shards: Iterable[Shard]) -> Iterator[Finished]:
     with closing(ShardLabeller(job)) as labeller:
-        for shard in shards:
-            labeller.label(shard)
-            yield shard.name
+        yield from map(labeller.label, shards)
 
 
-def _report(summary: dict[str, Any], listed: int, new: int, failures: list[str], out: str) -> str:
-    done_before = f" ({listed - new:,} done before)" if new < listed else ""
+def _report(
+    summary: dict[str, Any],
+    statuses: dict[str, int],
+    done_before: int,
+    failures: list[tuple[str, str, str]],
+    out: str,
+) -> str:
+    listed = sum(statuses.values())
+    before = f" ({done_before:,} done before)" if done_before else ""
     lines = [
-        f"Labelled {listed - len(failures):,} of {listed:,} documents{done_before} "
+        f"Labelled {statuses['ok']:,} of {listed:,} documents{before} "
         f"in {summary['seconds']['wall']:.1f} s.",
         f"{out} holds {summary['sentences']:,} sentences.",
     ]
@@ -86,6 +107,10 @@ def _report(summary: dict[str, Any], listed: int, new: int, failures: list[str],
     if summary["documents"] > listed:
         lines.append(f"  It keeps the rows of {summary['documents'] - listed:,} earlier documents.")
     if failures:
-        lines.append(f"{len(failures):,} not labelled; the `documents` table gives every cause.")
-        lines += [f"  {failure}" for failure in failures[:_EXAMPLES]]
+        counts = ", ".join(f"{n:,} {name}" for name, n in statuses.items() if n and name != "ok")
+        lines.append(
+            f"{listed - statuses['ok']:,} not labelled ({counts}); "
+            "the `documents` table gives every cause."
+        )
+        lines += [f"  {doc_id}: {status}, {cause}" for doc_id, status, cause in failures]
     return "\n".join(lines)

@@ -1,41 +1,98 @@
-"""Labelling shards on Ray Data. The workers read and write for themselves."""
+"""Labelling shards on Ray Data. The workers read and write for themselves.
 
-from collections.abc import Iterator, Sequence
+Ray Data wants its input whole, and a listing may take an hour. So its source is one task that
+draws from a queue, which the driver fills as it lists.
+"""
+
+import pickle
+import queue
+import threading
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jobs.label_worker import LabelJob, Shard, ShardLabeller
+from jobs.label_worker import Finished, LabelJob, Shard, ShardLabeller
+from lexray.errors import JobFailed, UsageError
+
+# Ray Data's default is no limit, and a shard that kills its worker would loop for ever.
+_RETRIES = 8
+_WAITING_PER_WORKER = 4
 
 
 class _Actor:
-    def __init__(self, job: LabelJob, labeller: type[ShardLabeller]) -> None:
-        self._labeller = labeller(job)
+    def __init__(self, job: LabelJob) -> None:
+        self._job = job
+        self._labeller: ShardLabeller | Exception
+        try:
+            self._labeller = ShardLabeller(job)
+        except (JobFailed, UsageError, OSError) as error:
+            self._labeller = error
 
-    def __call__(self, row: dict[str, Any]) -> dict[str, str]:
-        import ray.cloudpickle
+    def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+        """Errors with a message for the user go back as values, which Ray does not wrap."""
+        result: Finished | Exception
+        try:
+            if isinstance(self._labeller, Exception):
+                raise self._labeller
+            result = self._labeller.label(pickle.loads(row["shard"]))
+        except (JobFailed, UsageError, OSError) as error:
+            result = error
+        return {"result": pickle.dumps(result)}
 
-        shard = ray.cloudpickle.loads(row["shard"])
-        self._labeller.label(shard)
-        return {"name": shard.name}
+
+def label_on_ray(job: LabelJob, shards: Iterable[Shard], workers: int) -> Iterator[Finished]:
+    """Yields each shard's result once it is committed. Ray must be running."""
+    from ray.util.queue import Queue
+
+    waiting = Queue(actor_options={"num_cpus": 0})
+    results: queue.SimpleQueue[Finished | BaseException] = queue.SimpleQueue()
+    stream = threading.Thread(target=_run, args=(job, waiting, workers, results), daemon=True)
+    stream.start()
+
+    def result() -> Finished:
+        if isinstance(found := results.get(), BaseException):
+            raise found
+        return found
+
+    unfinished = 0
+    for shard in shards:
+        waiting.put(pickle.dumps(shard))
+        unfinished += 1
+        while unfinished >= _WAITING_PER_WORKER * workers or not results.empty():
+            yield result()
+            unfinished -= 1
+    waiting.put(None)
+    for _ in range(unfinished):
+        yield result()
+    stream.join()
 
 
-def label_on_ray(
-    job: LabelJob,
-    shards: Sequence[Shard],
-    workers: int,
-    labeller: type[ShardLabeller] = ShardLabeller,
-) -> Iterator[str]:
-    """Yields each shard's name once it is committed. Ray must be running."""
-    import ray.cloudpickle
-    import ray.data
+def _run(job: LabelJob, waiting: Any, workers: int, results: queue.SimpleQueue[Any]) -> None:
+    def draw(_: object) -> Iterator[dict[str, list[bytes]]]:
+        while shard := waiting.get():
+            yield {"shard": [shard]}
 
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    rows = [{"shard": ray.cloudpickle.dumps(shard)} for shard in shards]
-    finished = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
-        _Actor,
-        fn_constructor_args=(job, labeller),
-        compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
-        num_cpus=1,
-    )
-    for batch in finished.iter_batches(batch_size=None, prefetch_batches=0):
-        yield from batch["name"]
+    try:
+        import ray.data
+
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        # Each shard is a block of its own, passed on at once.
+        context.target_max_block_size = 1
+        shards = ray.data.from_items([0]).map_batches(
+            draw, batch_size=None, num_cpus=0, max_retries=0
+        )
+        finished = shards.map(
+            _Actor,
+            fn_constructor_args=(job,),
+            compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
+            num_cpus=1,
+            max_task_retries=_RETRIES,
+        )
+        for batch in finished.iter_batches(
+            batch_size=None, batch_format="pyarrow", prefetch_batches=0
+        ):
+            for data in batch["result"].to_pylist():
+                results.put(pickle.loads(data))
+        results.put(JobFailed("Ray ended before every shard was labelled. Run the command again."))
+    except BaseException as error:
+        results.put(error)

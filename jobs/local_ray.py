@@ -108,7 +108,8 @@ def _without_chatter() -> Iterator[None]:
         open(os.devnull, "w") as nowhere,
         redirect_stderr(copy),
         redirect_stdout(nowhere),
-        warnings.catch_warnings(action="ignore"),
+        # A filter would not do: Ray adds its own as it is imported.
+        warnings.catch_warnings(record=True),
     ):
         os.dup2(nowhere.fileno(), 2)
         logging.disable(logging.CRITICAL)

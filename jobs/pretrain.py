@@ -3,27 +3,38 @@
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 
 from jobs.local_ray import usable_cores
+from jobs.reading_options import reading_options
 from jobs.terminal import note, progress, show, show_json
-from lexray.inputs import list_sources, local_path, named_inputs
+from lexray.inputs import list_files, named_inputs
+from lexray.listing import check_named_tables, list_sources
 from lexray.loading import Loader
 from lexray.model_folder import check_destination
+from lexray.sharding import in_shards
+from lexray.storage import locate
 from lexray.vectors import EPOCHS, WordVectors
 
 
 def run(args: Namespace) -> int:
-    out = local_path(args.out)
+    out, reading = locate(args.out), reading_options(args)
     check_destination(out, args.replace)
-    sources = list(list_sources(named_inputs(args.inputs)))
-    unread = []
+    inputs = named_inputs(args.inputs, args.s3_anonymous)
+    check_named_tables(inputs, reading.columns)
+    sources = (s for file in list_files(inputs) for s in list_sources(file, reading.columns))
+    read, unread = 0, []
 
     def documents() -> Iterator[list[str]]:
-        with closing(Loader()) as loader, progress(len(sources), "documents") as bar:
-            for loaded in map(loader.load, sources):
+        nonlocal read
+        with closing(Loader(reading)) as loader, progress(None, "documents") as bar:
+            for loaded in chain.from_iterable(map(loader.load, in_shards(sources))):
                 bar.update()
+                if loaded.fault:
+                    raise loaded.fault
                 if loaded.error:
                     unread.append(f"{loaded.source.doc_id}: {loaded.error}")
+                read += not loaded.error
                 yield loaded.document.sentences
         if unread:
             note(f"{len(unread):,} files were not read, such as {unread[0]}.")
@@ -36,7 +47,7 @@ def run(args: Namespace) -> int:
         seed=args.seed,
     )
     vectors.save(out, args.replace)
-    words, read = len(vectors.vocabulary.words), len(sources) - len(unread)
+    words = len(vectors.vocabulary.words)
     if args.json:
         show_json({"out": str(out), "words": words, "documents": read, "not_read": len(unread)})
     else:

@@ -8,9 +8,8 @@ from jobs.folds_on_ray import run_folds
 from jobs.local_ray import affordable_workers
 from jobs.terminal import progress, show, show_json
 from lexray.errors import UsageError
-from lexray.inputs import local_path
 from lexray.model_folder import check_destination
-from lexray.storage import publish
+from lexray.storage import locate
 from lexray.vectors import WordVectors
 from marro.config import Config
 from marro.corpus import Corpus, read_corpora
@@ -23,7 +22,7 @@ from marro.training import train
 
 
 def run_train(args: Namespace) -> int:
-    out = local_path(args.out)
+    out = locate(args.out)
     check_destination(out, args.replace)
     corpora, config, vectors = _recipe(args)
     documents = [document for corpus in corpora for document in corpus.documents]
@@ -44,7 +43,7 @@ def run_train(args: Namespace) -> int:
 
 
 def run_evaluate(args: Namespace) -> int:
-    model = RoleModel.load(local_path(args.model) if args.model is not None else None)
+    model = RoleModel.load(locate(args.model) if args.model is not None else None)
     scores = {corpus.name: evaluate(model, corpus) for corpus in _corpora(args)}
     if args.json:
         show_json({name: asdict(value) for name, value in scores.items()})
@@ -54,15 +53,17 @@ def run_evaluate(args: Namespace) -> int:
 
 
 def run_cv(args: Namespace) -> int:
-    out = local_path(args.out) / "scores.json" if args.out else None
-    if out and out.exists():
+    out = locate(args.out) / "scores.json" if args.out else None
+    if out and out.stat():
         raise UsageError(f"{out} exists. Give --out a new folder.")
     corpora, config, vectors = _recipe(args)
     count = args.folds or next((len(c.folds) for c in corpora if c.folds), DEFAULT_FOLDS)
     for corpus in corpora:
         assign_folds(corpus, count)
     if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
+        # A folder that cannot be written must show before the training, not after it.
+        out.publish(b"")
+        out.remove()
     workers = min(args.workers or affordable_workers(), count)
     results = run_folds(corpora, count, config, vectors, workers, args.verbose)
 
@@ -75,7 +76,7 @@ def run_cv(args: Namespace) -> int:
         },
     }
     if out:
-        publish(out, json.dumps(report, indent=2).encode() + b"\n")
+        out.publish(json.dumps(report, indent=2).encode() + b"\n")
     if args.json:
         show_json(report)
     else:
@@ -84,14 +85,14 @@ def run_cv(args: Namespace) -> int:
 
 
 def _corpora(args: Namespace) -> list[Corpus]:
-    return read_corpora([local_path(path) for path in args.corpora])
+    return read_corpora([locate(path, args.s3_anonymous) for path in args.corpora])
 
 
 def _recipe(args: Namespace) -> tuple[list[Corpus], Config, WordVectors]:
-    config = Config.from_file(local_path(args.config)) if args.config else Config()
+    config = Config.from_file(locate(args.config)) if args.config else Config()
     given = {name: getattr(args, name) for name in ("epochs", "seed")}
     config = replace(config, **{name: value for name, value in given.items() if value is not None})
-    return _corpora(args), config, WordVectors.load(local_path(args.vectors or BUNDLED))
+    return _corpora(args), config, WordVectors.load(locate(args.vectors or BUNDLED))
 
 
 def _table(name: str, scores: Scores) -> str:

@@ -1,6 +1,9 @@
 """Bytes to text, and text to the characters that a reader would see."""
 
+import codecs
+import io
 import re
+from typing import BinaryIO
 
 import charset_normalizer
 
@@ -28,6 +31,23 @@ def decode(data: bytes) -> str:
     return str(max(matches, key=lambda m: m.encoding == "utf_8" and m.multi_byte_usage > 0))
 
 
+def text_stream(stream: BinaryIO) -> io.TextIOWrapper:
+    """For a file too large to decode at once. Its line endings are kept."""
+    is_utf16 = stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    stream.seek(0)
+    encoding, errors = ("utf-16", "replace") if is_utf16 else ("utf-8-sig", "lexray.cp1252")
+    return io.TextIOWrapper(stream, encoding, errors, newline="")
+
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    """A table's first accent may lie gigabytes in, beyond any sample that a detector would see."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("lexray.cp1252", _as_cp1252)
+
+
 def unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
@@ -39,3 +59,13 @@ def tidy(text: str) -> str:
 
 def superscript(digits: str) -> str:
     return "".join(SUPERSCRIPTS[int(digit)] for digit in digits)
+
+
+def printable(path: str) -> str:
+    """A path or an id as valid Unicode: bytes that are not UTF-8 become `\\xNN`."""
+    if path.isascii():
+        return path
+    try:
+        return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    except UnicodeEncodeError:
+        return path.encode(errors="backslashreplace").decode()

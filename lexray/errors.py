@@ -7,3 +7,10 @@ class UsageError(ValueError):
 
 class JobFailed(RuntimeError):
     """A job could not finish, through no mistake in the command."""
+
+
+class StorageFault(JobFailed):
+    """A disk or a server kept failing. It says nothing of the document that was being read.
+
+    Not an OSError, which parsers would catch and report as damage.
+    """

@@ -1,107 +1,98 @@
-"""From the paths that a user names to the documents under them."""
+"""From the paths and patterns that a user names to the files under them."""
 
-import os
-import stat
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
-from lexray import tars
-from lexray.document import Status, Unreadable
+from lexray.characters import printable
 from lexray.errors import UsageError
-from lexray.readers import check_readable
-from lexray.source import Source, printable
+from lexray.source import File
+from lexray.storage import Entry, Location, PathLike, locate
+
+Pattern = tuple[str, ...]
+_WILDCARD = re.compile(r"[*?\[]")
 
 
-def local_path(path: str | Path) -> Path:
-    if "://" in str(path):
-        raise UsageError(
-            f"{path} is not a local path. Copy the files to this machine, or mount them."
-        )
-    return Path(os.path.abspath(os.path.expanduser(path)))
+@dataclass(frozen=True)
+class Input:
+    """A file or a folder. With `patterns`, only what they match in the folder."""
+
+    location: Location
+    entry: Entry
+    patterns: tuple[Pattern, ...] = ()
 
 
-def named_inputs(paths: Sequence[str | Path]) -> dict[str, Path]:
+def named_inputs(paths: Sequence[PathLike], anonymous: bool = False) -> dict[str, Input]:
     """Each input under its own name, which begins the ids of its documents."""
-    named: dict[str, Path] = {}
-    for given in paths:
-        path = local_path(given)
-        name = printable(path.name)
-        if not str(given) or not path.exists():
-            raise UsageError(f"{given!s} does not exist. Check the path.")
-        if name in named:
-            raise UsageError(
-                f"Two inputs are named {name} ({named[name]} and {path}), so their ids would "
-                "clash. Give the folder that holds both, or rename one."
-            )
-        named[name] = path
+    named: dict[str, Input] = {}
+    for path in paths:
+        given = _input(path, anonymous)
+        name = printable(given.location.name)
+        if other := named.get(name):
+            if not (other.location == given.location and other.patterns and given.patterns):
+                raise UsageError(
+                    f"Two inputs are named {name} ({other.location} and {given.location}), so "
+                    "their ids would clash. Give the folder that holds both, or rename one."
+                )
+            given = replace(given, patterns=other.patterns + given.patterns)
+        named[name] = given
     return named
 
 
-def list_sources(inputs: dict[str, Path], skip: Path | None = None) -> Iterator[Source]:
-    """Every document, in a fixed order and with a unique id. `skip` is a folder to stay out of."""
-    avoid = {_identity(skip.stat())} if skip and skip.exists() else set()
-    for name, path in inputs.items():
-        for file in _walk(name, str(path), avoid):
-            is_tar = tars.is_tar(file.doc_id) and not file.problem
-            for source in _with_unique_ids(tars.members(file)) if is_tar else [file]:
-                yield _checked(source)
+def _input(path: PathLike, anonymous: bool) -> Input:
+    location = locate(path, anonymous)
+    if entry := location.stat():
+        return Input(location, entry)
+    # A pattern is named after its last plain folder, so ids are those that the folder would give.
+    parts = str(path).rstrip("/").split("/")
+    for place, part in enumerate(parts):
+        if _WILDCARD.search(part):
+            folder = locate("/".join([*parts[:place], ""]) or ".", anonymous)
+            if (entry := folder.stat()) and entry.kind == "folder":
+                given = Input(folder, entry, (tuple(parts[place:]),))
+                if any(_matching(folder, (), given.patterns, None)):
+                    return given
+                raise UsageError(f"Nothing matches {path}. Check the pattern.")
+    raise UsageError(f"{path} does not exist. Check the path.")
 
 
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+def list_files(inputs: dict[str, Input], skip: Location | None = None) -> Iterator[File]:
+    """Every file, in a fixed order. `skip` is a folder to stay out of."""
+    for name, given in inputs.items():
+        folder = given.location
+        if given.entry.kind != "folder":
+            yield File(name, folder, given.entry)
+            continue
+        for entry in _matching(folder, (), given.patterns or (("**",),), skip):
+            doc_id = f"{name}/{printable(entry.name)}" if entry.name else name
+            yield File(doc_id, folder / entry.name if entry.name else folder, entry)
 
 
-def _walk(doc_id: str, path: str, avoid: set[tuple[int, int]]) -> Iterator[Source]:
-    """Links are followed, but never back into a folder that is being walked."""
-    try:
-        status = os.stat(path)
-        names = sorted(os.listdir(path)) if stat.S_ISDIR(status.st_mode) else None
-    except OSError as error:
-        yield Source(
-            doc_id, printable(path), path, 0, 0, None, (Status.FAILED, str(error.strerror))
-        )
+def _matching(
+    folder: Location, above: Pattern, patterns: Sequence[Pattern], skip: Location | None
+) -> Iterator[Entry]:
+    """Goes down a level at a time for as long as that saves listing what cannot match."""
+    live = [pattern for pattern in patterns if _matches(pattern, above, in_part=True)]
+    if not live or (skip and folder.resolved() == skip.resolved()):
         return
-    if names is None:
-        problem = None if stat.S_ISREG(status.st_mode) else (Status.UNSUPPORTED, "not a plain file")
-        yield Source(
-            doc_id, printable(path), path, status.st_size, status.st_mtime_ns, None, problem
-        )
-    elif _identity(status) not in avoid:
-        inside = avoid | {_identity(status)}
-        for name in names:
-            yield from _walk(f"{doc_id}/{printable(name)}", os.path.join(path, name), inside)
+    is_deep = any(len(p) <= len(above) or "**" in p[: len(above) + 1] for p in live)
+    takes_all = ("**",) in live and not above
+    for entry in folder.walk(skip) if is_deep else folder.children():
+        if takes_all:
+            yield entry
+            continue
+        path = (*above, *filter(None, entry.name.split("/")))
+        if entry.kind == "folder":
+            yield from _matching(folder / entry.name, path, live, skip)
+        elif any(_matches(pattern, path) for pattern in live):
+            yield replace(entry, name="/".join([*above, entry.name]).rstrip("/"))
 
 
-def _with_unique_ids(sources: Iterable[Source]) -> Iterator[Source]:
-    uses: dict[str, int] = {}
-    for source in sources:
-        doc_id = source.doc_id
-        while doc_id in uses:
-            uses[source.doc_id] += 1
-            doc_id = f"{source.doc_id}#{uses[source.doc_id]}"
-        uses[doc_id] = 1
-        yield source if doc_id == source.doc_id else replace(source, doc_id=doc_id)
-
-
-def _checked(source: Source) -> Source:
-    if not source.problem:
-        try:
-            check_readable(source.location, source.size)
-        except Unreadable as error:
-            return replace(source, problem=(error.status, error.cause))
-    return source
-
-
-def in_shards(sources: Iterable[Source], cost: int) -> Iterator[list[Source]]:
-    """Consecutive sources, in groups of about this cost."""
-    shard: list[Source] = []
-    total = 0
-    for source in sources:
-        if shard and total + source.cost > cost:
-            yield shard
-            shard, total = [], 0
-        shard.append(source)
-        total += source.cost
-    if shard:
-        yield shard
+def _matches(pattern: Pattern, path: Pattern, in_part: bool = False) -> bool:
+    """A folder that matches brings all that is in it. `in_part` asks if something below may."""
+    if not pattern or not path:
+        return not pattern or in_part
+    if pattern[0] == "**":
+        return _matches(pattern[1:], path, in_part) or _matches(pattern, path[1:], in_part)
+    return fnmatchcase(path[0], pattern[0]) and _matches(pattern[1:], path[1:], in_part)

@@ -1,26 +1,47 @@
-"""Reading a listed source so that whatever goes wrong costs that one document."""
+"""Reading listed sources so that whatever goes wrong costs that one document."""
 
 import hashlib
+import io
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
+from lexray import isolated
+from lexray.characters import printable
+from lexray.containers import Cell, Columns
+from lexray.containers.compression import unpacked, without_compression
 from lexray.document import Document, Status, Unreadable
-from lexray.readers import read_bytes
+from lexray.errors import StorageFault
+from lexray.fetching import Fetcher
+from lexray.readers.limits import MAX_BYTES
+from lexray.sandbox import Limits, Sandbox, Stopped
 from lexray.sentences import Split
-from lexray.source import Source, printable
-from lexray.tars import MemberReader
+from lexray.source import UNREACHED, Source
+
+TRIES = 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How documents are to be read."""
+
+    split: Split
+    columns: Columns
+    limits: Limits
 
 
 @dataclass
 class Loaded:
-    """A source and what came of it. `retry` marks a fault of the storage, not of the document."""
+    """A source and what came of it. With a `fault`, nothing is known of the document yet."""
 
     source: Source
+    stamp: str
     document: Document = field(default_factory=Document)
+    values: dict[str, Any] = field(default_factory=dict)
     sha256: str | None = None
     status: Status = Status.OK
     error: str | None = None
-    retry: bool = False
+    fault: StorageFault | None = None
 
     def reject(self, status: Status, cause: str) -> "Loaded":
         self.document, self.status, self.error = Document(), status, printable(cause)
@@ -28,26 +49,41 @@ class Loaded:
 
 
 class Loader:
-    def __init__(self, split: Split = "auto") -> None:
-        self._split = split
-        self._members = MemberReader()
+    def __init__(self, reading: Reading) -> None:
+        self._split = reading.split
+        self._fetcher = Fetcher(reading.columns)
+        self._sandbox = Sandbox(reading.limits)
 
-    def load(self, source: Source) -> Loaded:
-        loaded = Loaded(source)
-        if source.problem:
-            return loaded.reject(*source.problem)
-        try:
-            in_tar = source.offset is not None
-            data = self._members.read(source) if in_tar else Path(source.path).read_bytes()
-            loaded.sha256 = hashlib.sha256(data).hexdigest()
-            loaded.document = read_bytes(source.location, data, self._split)
-        except Unreadable as error:
-            loaded.reject(error.status, error.cause)
-        except OSError as error:
-            loaded.reject(Status.FAILED, error.strerror or str(error)).retry = True
-        except Exception as error:
-            loaded.reject(Status.FAILED, f"{type(error).__name__}: {error}")
-        return loaded
+    def load(self, sources: Sequence[Source]) -> Iterator[Loaded]:
+        for source, fetch in zip(sources, self._fetcher.fetches(sources), strict=True):
+            loaded = Loaded(source, source.stamp)
+            yield loaded.reject(*source.problem) if source.problem else self._load(loaded, fetch)
 
     def close(self) -> None:
-        self._members.close()
+        self._fetcher.close()
+        self._sandbox.close()
+
+    def _load(self, loaded: Loaded, fetch: Callable[[], Cell]) -> Loaded:
+        try:
+            cell = fetch()
+            loaded.values, loaded.sha256 = cell.values, hashlib.sha256(cell.encoded()).hexdigest()
+            name, data = without_compression(cell.name), cell.data
+            if name != cell.name:
+                data = unpacked(io.BytesIO(cell.encoded()), MAX_BYTES).read()
+            loaded.document = self._read(name, data)
+        except Unreadable as error:
+            loaded.reject(error.status, error.cause)
+        except StorageFault as error:
+            loaded.reject(Status.FAILED, str(error)).fault = error
+        except OSError as error:
+            loaded.reject(Status.FAILED, error.strerror or str(error)).stamp = UNREACHED
+        return loaded
+
+    def _read(self, name: str, data: bytes | str) -> Document:
+        # The first try may have been killed from outside, or suffered from an earlier document.
+        for _ in range(TRIES):
+            try:
+                return self._sandbox.call(isolated.read, name, data, self._split)
+            except Stopped as error:
+                cause = f"reading it {error}, in each of {TRIES} tries"
+        raise Unreadable(Status.FAILED, cause)

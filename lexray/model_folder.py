@@ -3,14 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from lexray.errors import UsageError
-from lexray.storage import publish
+from lexray.storage import PathLike, locate
 
 FORMAT_VERSION = 1
 _SETTINGS = "model.json"
@@ -23,8 +22,8 @@ class ModelFolder:
     settings: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
 
-    def save(self, path: str | Path, replace: bool = False) -> None:
-        folder = Path(path)
+    def save(self, path: PathLike, replace: bool = False) -> None:
+        folder = locate(path)
         check_destination(folder, replace)
         weights = safetensors.numpy.save(self.arrays)
         header = {
@@ -32,23 +31,26 @@ class ModelFolder:
             "kind": self.kind,
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
         }
-        publish(folder / _WEIGHTS, weights)
-        publish(folder / _SETTINGS, json.dumps(header | self.settings).encode() + b"\n")
+        (folder / _WEIGHTS).publish(weights)
+        (folder / _SETTINGS).publish(json.dumps(header | self.settings).encode() + b"\n")
 
     @classmethod
-    def load(cls, path: str | Path, kinds: tuple[str, ...]) -> "ModelFolder":
+    def load(cls, path: PathLike, kinds: tuple[str, ...]) -> "ModelFolder":
         settings = read_settings(path, kinds)
-        weights = Path(path, _WEIGHTS).read_bytes()
+        file = locate(path) / _WEIGHTS
+        weights = file.read()
         if hashlib.sha256(weights).hexdigest() != settings["weights_sha256"]:
-            raise UsageError(f"{Path(path, _WEIGHTS)} is damaged. Copy or train the model again.")
+            raise UsageError(f"{file} is damaged. Copy or train the model again.")
         return cls(settings["kind"], settings, safetensors.numpy.load(weights))
 
 
-def read_settings(path: str | Path, kinds: tuple[str, ...]) -> dict[str, Any]:
+def read_settings(path: PathLike, kinds: tuple[str, ...]) -> dict[str, Any]:
     """A saved model's JSON alone, which is quick to read."""
     try:
-        settings: dict[str, Any] = json.loads(Path(path, _SETTINGS).read_bytes())
+        settings: dict[str, Any] = json.loads((locate(path) / _SETTINGS).read())
         version, kind = settings["format_version"], settings["kind"]
+    except (UsageError, PermissionError):
+        raise
     except (OSError, ValueError, KeyError, TypeError):
         raise UsageError(
             f"{path} is not a Lexray model: it has no readable {_SETTINGS}. "
@@ -61,11 +63,13 @@ def read_settings(path: str | Path, kinds: tuple[str, ...]) -> dict[str, Any]:
     return settings
 
 
-def check_destination(path: Path, replace: bool = False) -> None:
+def check_destination(path: PathLike, replace: bool = False) -> None:
     """Refuse a path where saving would destroy something. Call it before a long training run."""
-    if not path.exists():
+    folder = locate(path)
+    if not (found := folder.stat()):
         return
-    if not path.is_dir() or {p.name for p in path.iterdir()} - {_SETTINGS, _WEIGHTS}:
+    names = {entry.name for entry in folder.children()} if found.kind == "folder" else None
+    if names is None or names - {_SETTINGS, _WEIGHTS}:
         raise UsageError(f"{path} holds something other than a model. Give a new folder.")
-    if (path / _SETTINGS).exists() and not replace:
+    if _SETTINGS in names and not replace:
         raise UsageError(f"{path} already holds a model. Give a new folder, or use --replace.")

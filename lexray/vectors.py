@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lexray.errors import UsageError
 from lexray.model_folder import ModelFolder
+from lexray.storage import PathLike
 from lexray.words import RESERVED, Vocabulary, spaced_words
 
 WORDS_KEY = "words"
@@ -74,10 +75,10 @@ class WordVectors:
     def from_folder(cls, folder: ModelFolder) -> "WordVectors":
         return cls(Vocabulary(folder.settings[WORDS_KEY]), folder.arrays[VECTORS_KEY])
 
-    def save(self, path: str | Path, replace: bool = False) -> None:
+    def save(self, path: PathLike, replace: bool = False) -> None:
         self.to_folder().save(path, replace)
 
     @classmethod
-    def load(cls, path: str | Path) -> "WordVectors":
+    def load(cls, path: PathLike) -> "WordVectors":
         """Load saved vectors, or those inside a saved role model."""
         return cls.from_folder(ModelFolder.load(path, kinds=("vectors", "roles")))

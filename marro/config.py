@@ -2,10 +2,10 @@
 
 import json
 from dataclasses import dataclass, fields
-from pathlib import Path
 
 from lexray.characters import decode
 from lexray.errors import UsageError
+from lexray.storage import PathLike, locate
 
 _SHARES = ("word_dropout", "cue_dropout", "dropout", "front_matter_swap", "resplit_share")
 _MAY_BE_ZERO = ("attention_blocks", "shift_size", "seed")
@@ -58,10 +58,11 @@ class Config:
             )
 
     @classmethod
-    def from_file(cls, path: Path) -> "Config":
+    def from_file(cls, path: PathLike) -> "Config":
         """The defaults, changed by a JSON object."""
+        data = locate(path).read()
         try:
-            changes = dict(json.loads(decode(path.read_bytes())))
+            changes = dict(json.loads(decode(data)))
         except (ValueError, TypeError) as error:
             raise UsageError(f"{path} must hold a JSON object of settings: {error}.") from None
         known = [field.name for field in fields(cls)]

@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
 
 from lexray.characters import decode, unix_newlines
 from lexray.errors import UsageError
 from lexray.layout.line import reads_as_prose
 from lexray.punctuation import ends_with_stop
+from lexray.storage import Location, PathLike, locate
 from marro.labels import LABEL_SETS, NONE, parse_label, to_marro
 
 _TABLE_SUFFIXES = {".txt", ".tsv"}
@@ -57,15 +58,18 @@ class Corpus:
         return self.documents[0].label_set
 
 
-def read_corpus(path: str | Path) -> Corpus:
+def read_corpus(path: PathLike) -> Corpus:
     """Read one file, or a folder of files. A folder's `docs` subfolder is read in its place."""
-    path = Path(path)
-    if not path.exists():
+    path = locate(path)
+    if not (found := path.stat()):
         raise UsageError(f"{path} does not exist. Give a corpus file or folder.")
-    files = [path]
-    if path.is_dir():
-        root = path / "docs" if (path / "docs").is_dir() else path
-        files = sorted(filter(_is_corpus_file, root.iterdir()))
+    files, name, folds = [path], PurePosixPath(path.name).stem, None
+    if found.kind == "folder":
+        kinds = {entry.name: entry.kind for entry in path.children()}
+        root = path / "docs" if kinds.get("docs") == "folder" else path
+        files = [root / e.name for e in root.children() if _is_corpus_file(PurePosixPath(e.name))]
+        name = PurePosixPath(path.resolved()).name
+        folds = _read_folds(path / _FOLDS_FILE) if _FOLDS_FILE in kinds else None
     documents = [document for file in files for document in _read_file(file)]
     if not documents:
         raise UsageError(
@@ -77,11 +81,10 @@ def read_corpus(path: str | Path) -> Corpus:
     documents = [replace(d, label_set=label_set) for d in documents]
     if stray := {label for d in documents for label in d.labels} - set(LABEL_SETS[label_set]):
         raise UsageError(f"{path} mixes BUILD's labels with {min(stray)}. Keep to one label set.")
-    name = path.resolve().name if path.is_dir() else path.stem
-    return Corpus(name, documents, _read_folds(path / _FOLDS_FILE))
+    return Corpus(name, documents, folds)
 
 
-def read_corpora(paths: Sequence[str | Path]) -> list[Corpus]:
+def read_corpora(paths: Sequence[PathLike]) -> list[Corpus]:
     corpora = [read_corpus(path) for path in paths]
     names = [corpus.name for corpus in corpora]
     if twice := {name for name in names if names.count(name) > 1}:
@@ -89,7 +92,7 @@ def read_corpora(paths: Sequence[str | Path]) -> list[Corpus]:
     return corpora
 
 
-def _is_corpus_file(path: Path) -> bool:
+def _is_corpus_file(path: PurePosixPath) -> bool:
     return (
         path.suffix.lower() in _TABLE_SUFFIXES | {".json"}
         and path.name != _FOLDS_FILE
@@ -98,39 +101,38 @@ def _is_corpus_file(path: Path) -> bool:
     )
 
 
-def _read_text(path: Path) -> str:
+def _read_text(path: Location) -> str:
+    data = path.read()
     try:
-        return decode(path.read_bytes())
+        return decode(data)
     except ValueError as error:
         raise UsageError(f"{path} is {error}. Save it as UTF-8.") from None
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Location) -> Any:
     try:
         return json.loads(_read_text(path))
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}).") from None
 
 
-def _read_folds(path: Path) -> list[list[str]] | None:
-    if not path.is_file():
-        return None
+def _read_folds(path: Location) -> list[list[str]]:
     folds = _read_json(path)
     if not isinstance(folds, list) or not all(isinstance(fold, list) for fold in folds):
         raise UsageError(f"{path} must hold a list of folds, each a list of document names.")
     return [[str(name) for name in fold] for fold in folds]
 
 
-def _read_file(path: Path) -> Iterator[LabelledDocument]:
-    if path.suffix.lower() == ".json":
+def _read_file(path: Location) -> Iterator[LabelledDocument]:
+    if path.name.lower().endswith(".json"):
         yield from _read_build(path)
     elif rows := list(_read_rows(path)):
         sentences, labels = map(list, zip(*rows, strict=True))
         label_set = "marro" if set(labels) <= set(LABEL_SETS["marro"]) else "build"
-        yield LabelledDocument(path.stem, sentences, labels, label_set)
+        yield LabelledDocument(PurePosixPath(path.name).stem, sentences, labels, label_set)
 
 
-def _read_rows(path: Path) -> Iterator[tuple[str, str]]:
+def _read_rows(path: Location) -> Iterator[tuple[str, str]]:
     text = unix_newlines(_read_text(path))
     rows = [
         (number, *line.rstrip().rpartition("\t")[::2])
@@ -159,7 +161,7 @@ def _unquote(cell: str) -> str:
     return cell
 
 
-def _read_build(path: Path) -> Iterator[LabelledDocument]:
+def _read_build(path: Location) -> Iterator[LabelledDocument]:
     records = _read_json(path)
     try:
         for record in records:

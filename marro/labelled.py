@@ -23,6 +23,9 @@ class LabelledText:
     text: str
     sentences: list[LabelledSentence]
     warning: str | None = None
+    court: str | None = None
+    date: str | None = None
+    citation: str | None = None
 
     def __iter__(self) -> Iterator[LabelledSentence]:
         return iter(self.sentences)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from lexray.model_folder import ModelFolder
 from lexray.readers import read_document
 from lexray.readers.text import split_text
 from lexray.sentences import Split
+from lexray.storage import PathLike
 from lexray.vectors import VECTORS_KEY, WordVectors
 from marro.config import Config
 from marro.features import LONGEST_SENTENCE, Passage
@@ -50,7 +50,7 @@ class RoleModel:
         self.network = Network(config, torch.tensor(vectors.table), sizes).eval()
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> "RoleModel":
+    def load(cls, path: PathLike | None = None) -> "RoleModel":
         """Load a saved model, or with no path the bundled one."""
         folder = ModelFolder.load(path or BUNDLED, kinds=(KIND,))
         vectors = WordVectors.from_folder(folder)
@@ -60,7 +60,7 @@ class RoleModel:
         model.network.load_state_dict(weights)
         return model
 
-    def save(self, path: str | Path, replace: bool = False) -> None:
+    def save(self, path: PathLike, replace: bool = False) -> None:
         vectors = self.vectors.to_folder()
         settings = {"config": asdict(self.config), "labels": self.labels} | vectors.settings
         weights = {
@@ -72,15 +72,16 @@ class RoleModel:
 
     def label(self, text: str, labels: str = "marro", split: Split = "auto") -> LabelledText:
         """Clean, split and label one judgment. Raises `Unreadable` if it is in another language."""
-        return self._label(split_text(text, split), labels)
+        return self.label_document(split_text(text, split), labels)
 
     def label_file(
-        self, path: str | Path, labels: str = "marro", split: Split = "auto"
+        self, path: PathLike, labels: str = "marro", split: Split = "auto"
     ) -> LabelledText:
-        """The same for a text or PDF file. Raises `Unreadable`, with a status and a cause."""
-        return self._label(read_document(path, split), labels)
+        """The same for a file. Raises `Unreadable`, with a status and a cause."""
+        return self.label_document(read_document(path, split), labels)
 
-    def _label(self, document: Document, labels: str) -> LabelledText:
+    def label_document(self, document: Document, labels: str = "marro") -> LabelledText:
+        """The same for a document that has been read."""
         check_language(document.sentences, self.vectors.vocabulary)
         (prediction,) = self.predict([document.sentences], labels)
         rows = zip(
@@ -94,7 +95,14 @@ class RoleModel:
             strict=True,
         )
         sentences = [LabelledSentence(index, *row) for index, row in enumerate(rows)]
-        return LabelledText(document.text, sentences, document.warning)
+        return LabelledText(
+            document.text,
+            sentences,
+            document.warning,
+            document.court,
+            document.date,
+            document.citation,
+        )
 
     def predict(
         self, documents: Sequence[Sequence[str]], labels: str = "marro"

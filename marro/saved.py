@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lexray.errors import UsageError
 from lexray.model_folder import read_settings
+from lexray.storage import PathLike
 
 KIND = "roles"
 BUNDLED = Path(__file__).parent / "bundled"
@@ -20,7 +21,7 @@ def check_label_set(wanted: str, available: Collection[str]) -> None:
         )
 
 
-def model_identity(path: str | Path | None, labels: str) -> str:
+def model_identity(path: PathLike | None, labels: str) -> str:
     """A hash of a model's settings and weights, once it is known to give these labels."""
     settings = read_settings(path or BUNDLED, kinds=(KIND,))
     check_label_set(labels, settings["labels"])

@@ -3,12 +3,19 @@ import os
 import subprocess
 import sys
 import tarfile
+import time
+import uuid
+import zipfile
 from pathlib import Path
 
+import psutil
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
 from reportlab.pdfgen.canvas import Canvas
+
+from lexray.storage import locate
 
 ROOT = Path(__file__).parent.parent
 
@@ -16,6 +23,17 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150
 )
 settings.load_profile("seeded")
+
+# No test may reach AWS or a metadata address, or see the developer's own credentials.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_DEFAULT_REGION="us-east-1",
+    AWS_ENDPOINT_URL="http://127.0.0.1:9",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
 
 
 @pytest.fixture(scope="session")
@@ -49,6 +67,23 @@ def command():
     return lambda *args: [str(Path(sys.executable).with_name("lexray")), *map(str, args)]
 
 
+@pytest.fixture(scope="session")
+def assert_ended():
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    def check(processes):
+        deadline = time.monotonic() + 60
+        while alive := list(filter(is_alive, processes)):
+            assert time.monotonic() < deadline, alive
+            time.sleep(0.1)
+
+    return check
+
+
 @pytest.fixture
 def lexray(capsys):
     """Run the command in this process. For anything that starts Ray, use `command`."""
@@ -64,7 +99,10 @@ def lexray(capsys):
 @pytest.fixture(scope="session")
 def rows():
     def read(folder, table):
-        found = pq.read_table(Path(folder, table)).to_pylist()
+        files = locate(folder) / table
+        tables = [pq.read_table(io.BytesIO((files / e.name).read())) for e in files.children()]
+        # This fails unless every file is whole, and all have one schema.
+        found = pa.concat_tables(tables).to_pylist()
         return sorted(found, key=lambda row: (row["doc_id"], row.get("index")))
 
     return read
@@ -102,6 +140,49 @@ def make_tar():
         return path
 
     return make
+
+
+@pytest.fixture(scope="session")
+def make_zip():
+    def make(path, members):
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members:
+                archive.writestr(name, content)
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    from tests.s3_server import S3Server
+
+    with S3Server() as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server, monkeypatch):
+    """A new bucket on a server on loopback, with the environment that leads to it."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", s3_server.url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "fictional")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "fictional")
+    name = uuid.uuid4().hex
+    s3_server.client.create_bucket(Bucket=name)
+    yield locate(f"s3://{name}")
+    s3_server.fault = None
+
+
+@pytest.fixture(params=["local", "s3"])
+def storage(request, tmp_path):
+    """An empty folder of each kind."""
+    return request.getfixturevalue("bucket") if request.param == "s3" else locate(tmp_path / "disk")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Retries do not wait."""
+    monkeypatch.setattr("time.sleep", lambda _: None)
 
 
 @pytest.fixture

@@ -3,13 +3,15 @@
 A reader is imported when it is first needed, so that no run pays for parsers it does not use.
 """
 
-from pathlib import Path
+import errno
+import os
 
 from lexray.document import Document, Status, Unreadable
 from lexray.readers import formats, limits
 from lexray.readers.formats import Format
 from lexray.readers.text import check_split, split_text
 from lexray.sentences import Split
+from lexray.storage import PathLike, locate
 
 _MAX_BYTES = {
     None: limits.MAX_BYTES,
@@ -55,11 +57,13 @@ def read_string(text: str, split: Split = "auto") -> Document:
     return _checked(_read_decoded(found, text, split))
 
 
-def read_document(path: str | Path, split: Split = "auto") -> Document:
-    """Read a text or PDF file. Raises `Unreadable`, with a status and a cause."""
-    path = Path(path)
-    check_readable(path.name, path.stat().st_size)
-    return read_bytes(path.name, path.read_bytes(), split)
+def read_document(path: PathLike, split: Split = "auto") -> Document:
+    """Read one file, local or on S3. Raises `Unreadable`, with a status and a cause."""
+    file = locate(path)
+    if not (entry := file.stat()):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(file))
+    check_readable(file.name, entry.size)
+    return read_bytes(file.name, file.read(), split)
 
 
 def _read_binary(found: Format, data: bytes, split: Split) -> Document | None:

@@ -1,154 +1,146 @@
-"""An output folder over its life: claiming it, finding what is left to do, and summing up."""
+"""An output folder over its life: claiming it, repairing it, adding to it, and summing up."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import secrets
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
-import filelock
-
 from lexray import __version__
-from lexray.document import Status
-from lexray.errors import UsageError
-from lexray.results.shards import MANIFEST, SCRATCH, TABLES, ShardStore
-from lexray.source import Source
-from lexray.storage import publish
-from lexray.tars import is_tar
+from lexray.errors import StorageFault, UsageError
+from lexray.inputs import Input
+from lexray.results.ledger import Ledger
+from lexray.results.run_file import FORMAT_VERSION, LOCK, RUN, updated_run
+from lexray.results.shards import Record, ShardStore
+from lexray.results.tables import DOCUMENTS, widened
+from lexray.storage import Location
+from lexray.storage.location import Locked
 
-FORMAT_VERSION = 1
-_RUN, _LOCK, _SUMMARY = "run.json", "run.lock", "summary.json"
+_SUMMARY = "summary.json"
 
 
 class ResultFolder:
     """`identity` is the model and settings that all its rows share."""
 
-    def __init__(self, root: Path, identity: dict[str, Any]) -> None:
-        self.root = root
-        self.store = ShardStore(root)
-        self.records = self.store.recover()
-        self._identity = identity
-        last = max((int(record.name.removeprefix("part-")) for record in self.records), default=-1)
-        self._numbers = count(last + 1)
+    def __init__(self, store: ShardStore, ledger: Ledger, identity: dict[str, Any]) -> None:
+        self.store, self.ledger, self._identity = store, ledger, identity
+        self.schema = DOCUMENTS
+        self.listings = set(store.listings())
+        self._new_listings: set[str] = set()
+        self._records: dict[str, Record] = {}
+        self._stale: dict[str, set[str]] = defaultdict(set)
+        self._numbers = count()
+        self._has_changed = False
+        for record in store.records():
+            # A run that was killed while it replaced a shard leaves both.
+            self.drop((record.name, i) for i in ledger.add_old(record.name, record.outcomes))
+            self._records[record.name] = replace(record, outcomes=[])
+        for record in {record.columns: record for record in self._records.values()}.values():
+            self.schema = widened(self.schema, ((f.name, f.type) for f in record.schema))
+        if store.sweep(keep=self._records):
+            self._change()
 
     @classmethod
     @contextmanager
     def claim(
-        cls, root: Path, identity: dict[str, Any], inputs: dict[str, Path]
+        cls, root: Location, identity: dict[str, Any], inputs: dict[str, Input]
     ) -> Iterator["ResultFolder"]:
         """Hold the folder for one run. Refuses one that holds anything else, or another run."""
-        if root.exists() and not _is_ours_or_empty(root):
-            raise UsageError(f"{root} already holds something else. Give --out a new folder.")
         # Checked before the lock too, so that a refused run leaves no file behind.
-        _updated_run(root, identity, inputs)
-        root.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = filelock.FileLock(root / _LOCK, blocking=False).acquire()
-        except filelock.Timeout:
-            raise UsageError(
-                f"Another run is writing to {root}. Wait for it, or give --out another folder."
-            ) from None
-        with lock:
-            (root / SCRATCH).mkdir(exist_ok=True)
-            if run := _updated_run(root, identity, inputs):
-                publish(root / _RUN, _json(run), root / SCRATCH)
-            for name in (*TABLES, MANIFEST):
-                (root / name).mkdir(exist_ok=True)
-            yield cls(root, identity)
+        updated_run(root, identity, inputs)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context((root / LOCK).lock())
+            except Locked:
+                raise UsageError(
+                    f"Another run is writing to {root}. Wait for it, or give --out another folder."
+                ) from None
+            started = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
+            store = ShardStore(root, f"{started}-{secrets.token_hex(3)}")
+            if run := updated_run(root, identity, inputs):
+                store.publish(root / RUN, _json(run))
+            store.begin()
+            try:
+                yield cls(store, stack.enter_context(closing(Ledger())), identity)
+            finally:
+                with suppress(StorageFault):
+                    store.end()
 
-    def new_shard_name(self) -> str:
-        return f"part-{next(self._numbers):07d}"
+    def drop(self, rows: Iterable[tuple[str, str]]) -> None:
+        """Mark rows, each a shard and an id, to be removed before any new row is written."""
+        for shard, doc_id in rows:
+            self._stale[shard].add(doc_id)
 
-    def outstanding(self, sources: Sequence[Source]) -> list[Source]:
-        """The sources that are new or have changed. Their old rows are removed.
+    def add_listing(self, listing: str) -> None:
+        if listing not in self.listings:
+            self._new_listings.add(listing)
 
-        The rows of a file that has been deleted stay, since they may be its only copy. A tar that
-        was replaced by a sound one loses the rows of the members that it no longer has.
-        """
-        stamps = {doc_id: stamp for r in self.records for doc_id, stamp in r.stamps.items()}
-        todo = [source for source in sources if stamps.get(source.doc_id) != source.stamp]
-        listed = {source.doc_id for source in sources}
-        repacked = {_tar_of(s.doc_id) for s in todo if s.offset is not None} - listed
-        stale = {source.doc_id for source in todo}
-        stale.update(key for key in stamps if key not in listed and _tar_of(key) in repacked)
-        if todo:
-            (self.root / _SUMMARY).unlink(missing_ok=True)
-        kept = [
-            record
-            if stale.isdisjoint(record.stamps)
-            else self.store.drop(record, stale, self.new_shard_name())
-            for record in self.records
-        ]
-        self.records = [record for record in kept if record]
-        return todo
+    def new_shard(self) -> str:
+        """A name for the next shard, once the rows that it will replace are gone."""
+        self._flush()
+        return self._next_name()
 
-    def summarise(self, wall_seconds: float) -> dict[str, Any]:
-        """Sum up all the rows. `summary.json` is rewritten only if they have changed."""
-        statuses = Counter(status for r in self.records for status in r.statuses.values())
+    def add(self, record: Record) -> None:
+        self.ledger.add(record.name, record.outcomes)
+        self._records[record.name] = replace(record, outcomes=[])
+
+    def finish(self, started: float, is_whole: bool) -> dict[str, Any]:
+        """Give all the shards one schema, and sum up. Only a whole folder gets `summary.json`."""
+        self._flush()
+        schemas = {record.columns: record.schema for record in self._records.values()}
+        for name, record in list(self._records.items()):
+            if schemas[record.columns] != self.schema:
+                self._rewrite(name, set())
+        if self._has_changed:
+            self.store.sweep(keep=self._records)
+        summary = self._summary(time.perf_counter() - started)
+        if is_whole and not (self.store.root / _SUMMARY).stat():
+            self.store.publish(self.store.root / _SUMMARY, _json(summary))
+        return summary
+
+    def _change(self) -> None:
+        if not self._has_changed:
+            (self.store.root / _SUMMARY).remove()
+            self._has_changed = True
+
+    def _next_name(self) -> str:
+        self._change()
+        return self.store.name(next(self._numbers))
+
+    def _flush(self) -> None:
+        while self._stale:
+            self._rewrite(*self._stale.popitem())
+        if self._new_listings:
+            self.store.add_listings(next(self._numbers), self._new_listings)
+            self._new_listings = set()
+
+    def _rewrite(self, name: str, without: set[str]) -> None:
+        del self._records[name]
+        if kept := self.store.rewrite(name, self._next_name(), without, self.schema):
+            self.add(kept)
+
+    def _summary(self, wall_seconds: float) -> dict[str, Any]:
+        statuses = self.ledger.statuses()
         roles: Counter[str] = Counter()
         seconds: Counter[str] = Counter()
-        for record in self.records:
+        for record in self._records.values():
             roles.update(record.roles)
             seconds.update(record.seconds)
-        summary = {
+        return {
             "format_version": FORMAT_VERSION,
             "lexray_version": __version__,
             **self._identity,
-            "documents": statuses.total(),
+            "documents": sum(statuses.values()),
             "sentences": roles.total(),
-            "truncated_sentences": sum(record.truncated for record in self.records),
-            "statuses": {status.value: statuses[status] for status in Status},
+            "truncated_sentences": sum(record.truncated for record in self._records.values()),
+            "statuses": statuses,
             "roles": dict(roles.most_common()),
             "seconds": {k: round(v, 2) for k, v in {**seconds, "wall": wall_seconds}.items()},
         }
-        if not (self.root / _SUMMARY).exists():
-            publish(self.root / _SUMMARY, _json(summary), self.store.scratch)
-        return summary
-
-
-def _is_ours_or_empty(root: Path) -> bool:
-    """A run that was killed as it began leaves only its lock and scratch folder."""
-    names = {path.name for path in root.iterdir()}
-    return _RUN in names or names in (set(), {_LOCK}, {_LOCK, SCRATCH})
-
-
-def _tar_of(doc_id: str) -> str | None:
-    parts = doc_id.split("/")
-    return next(("/".join(parts[: i + 1]) for i, part in enumerate(parts) if is_tar(part)), None)
-
-
-def _updated_run(
-    root: Path, identity: dict[str, Any], inputs: dict[str, Path]
-) -> dict[str, Any] | None:
-    """What `run.json` must become, or None if it is right already. Raises on a conflict."""
-    paths = {name: str(path) for name, path in inputs.items()}
-    run = {"format_version": FORMAT_VERSION, **identity, "inputs": paths}
-    if not (root / _RUN).exists():
-        return run
-    try:
-        old = json.loads((root / _RUN).read_bytes())
-        version, old_paths = old["format_version"], old["inputs"]
-    except (ValueError, KeyError, TypeError):
-        raise UsageError(f"{root} already holds something else. Give --out a new folder.") from None
-    if version != FORMAT_VERSION:
-        raise UsageError(f"{root} has output format {version}. Upgrade Lexray to add to it.")
-    for key, value in identity.items():
-        if old.get(key) != value:
-            raise UsageError(
-                f"{root} was labelled with other {key}: {json.dumps(old.get(key))}. "
-                "Use the same again, or give --out a new folder."
-            )
-    for name, path in inputs.items():
-        earlier = Path(old_paths.get(name, path))
-        if earlier.resolve() != path.resolve():
-            raise UsageError(
-                f"{root} already has rows from {earlier}, and the ids of {path} would clash with "
-                "them. Rename one, or give --out a new folder."
-            )
-    run["inputs"] = old_paths | paths
-    return None if run == old else run
 
 
 def _json(value: dict[str, Any]) -> bytes:

@@ -1,14 +1,18 @@
 """The two Parquet tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
+from lexray.arrow_types import array, common_type
 from lexray.loading import Loaded
+from lexray.source import Source
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 SENTENCES = pa.schema(
     [
@@ -23,20 +27,57 @@ SENTENCES = pa.schema(
         ("confidence", pa.float32()),
     ]
 )
+_STATED = ("court", "date", "citation")
 DOCUMENTS = pa.schema(
     [
         *((name, pa.string()) for name in ("doc_id", "source", "sha256", "status", "error")),
         ("warning", pa.string()),
         ("truncated", pa.int32()),
+        *((name, pa.string()) for name in _STATED),
         ("text", pa.string()),
     ]
 )
+_RESERVED = frozenset(DOCUMENTS.names).difference(_STATED)
 # Dictionaries and min/max statistics only cost time on running text.
 _INDEXED = ["doc_id", "page", "role", "status"]
 
 
+def own_column(name: str) -> str:
+    """What a user's column is called beside ours. SQL engines ignore letter case."""
+    return f"input_{name.lower()}" if name.lower() in _RESERVED else name.lower()
+
+
+def own_types(source: Source) -> Iterable[tuple[str, pa.DataType]]:
+    carried = (source.route[-1].types or {}) if source.route else {}
+    types = dict.fromkeys(source.partitions, pa.string()) | dict(carried)
+    return ((own_column(name), kind) for name, kind in types.items())
+
+
+def widened(schema: pa.Schema, columns: Iterable[tuple[str, pa.DataType]]) -> pa.Schema:
+    """The `documents` schema with room for these columns too. Users' columns come last."""
+    for name, kind in columns:
+        if (place := schema.get_field_index(name)) < 0:
+            own = [*list(schema)[len(DOCUMENTS) :], pa.field(name, kind)]
+            schema = pa.schema([*DOCUMENTS, *sorted(own, key=lambda field: field.name)])
+        elif (old := schema.field(place).type) != kind and name not in _STATED:
+            schema = schema.set(place, pa.field(name, common_type(old, kind)))
+    return schema
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    def column(field: pa.Field) -> Any:
+        if field.name not in table.schema.names:
+            return pa.nulls(len(table), field.type)
+        old = table[field.name]
+        return old if old.type == field.type else array(old.to_pylist(), field.type)
+
+    return pa.table(list(map(column, schema)), schema=schema)
+
+
 def sentences_table(
-    loaded: Sequence[Loaded], roles: Sequence[list[str]], confidence: Sequence[NDArray[np.float32]]
+    loaded: Sequence[Loaded],
+    roles: Sequence[list[str]],
+    confidence: "Sequence[NDArray[np.float32]]",
 ) -> pa.Table:
     documents = [item.document for item in loaded]
     columns = [
@@ -48,29 +89,45 @@ def sentences_table(
         (document.ends for document in documents),
         (document.sentences for document in documents),
         roles,
+        (values.tolist() for values in confidence),
     ]
-    flat = [list(chain.from_iterable(column)) for column in columns]
-    return pa.table([*flat, np.concatenate(confidence)], schema=SENTENCES)
+    return pa.table([list(chain.from_iterable(column)) for column in columns], schema=SENTENCES)
 
 
-def documents_table(loaded: Sequence[Loaded], truncated: Sequence[int]) -> pa.Table:
-    rows = [
-        {
-            "doc_id": item.source.doc_id,
-            "source": item.source.location,
+def documents_table(
+    loaded: Sequence[Loaded], truncated: Sequence[int], schema: pa.Schema
+) -> pa.Table:
+    rows = []
+    for item, count in zip(loaded, truncated, strict=True):
+        source, document = item.source, item.document
+        row: dict[str, Any] = {
+            "doc_id": source.doc_id,
+            "source": source.uri,
             "sha256": item.sha256,
             "status": item.status.value,
             "error": item.error,
-            "warning": item.document.warning,
+            "warning": document.warning,
             "truncated": count,
-            "text": item.document.text,
+            "text": document.text,
+            **{name: getattr(document, name) for name in _STATED},
         }
-        for item, count in zip(loaded, truncated, strict=True)
+        # The user's own value stands over the document's, since their joins rest on it.
+        for name, value in chain(source.partitions.items(), item.values.items()):
+            if value is not None:
+                row[own_column(name)] = value
+        rows.append(row)
+    columns = [
+        (array if place >= len(DOCUMENTS) or field.name in _STATED else pa.array)(
+            [row.get(field.name) for row in rows], field.type
+        )
+        for place, field in enumerate(schema)
     ]
-    return pa.Table.from_pylist(rows, schema=DOCUMENTS)
+    return pa.table(columns, schema=schema)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
+    import pyarrow.parquet as pq
+
     sink = pa.BufferOutputStream()
     pq.write_table(
         table, sink, compression="zstd", use_dictionary=_INDEXED, write_statistics=_INDEXED
