@@ -34,6 +34,7 @@ _ALLOCATOR = {
 # Documents never pass through Ray's object store, only their names.
 _OBJECT_STORE_BYTES = 256 * 2**20
 _WORKER_BYTES = 2**30
+_PRELOAD = "lexray_home"
 # Ray's sockets lie about 65 characters below its folder, and a socket's path may have 103.
 _LONGEST_TEMP_DIR = 18
 
@@ -72,10 +73,14 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
             )
         # The metadata requests have no switch. They are skipped when the head's home has this file.
         Path(scratch, "ray_bootstrap_config.yaml").write_text("{}\n")
+        # Workers need the real home, for credentials and caches. A runtime environment could give
+        # it back too, but would start each of them twice.
+        Path(scratch, f"{_PRELOAD}.py").write_text(f"import os\nos.environ['HOME'] = {home!a}\n")
+        path = os.pathsep.join([scratch, *filter(None, [os.environ.get("PYTHONPATH")])])
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             # Workers import from the folder that Ray starts in, where a user may have a `jobs.py`.
-            with patch.dict(os.environ, HOME=scratch), chdir(scratch):
+            with patch.dict(os.environ, _ALLOCATOR, HOME=scratch, PYTHONPATH=path), chdir(scratch):
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -83,7 +88,7 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
                     log_to_driver=verbose,
-                    runtime_env={"env_vars": {"HOME": home, **_ALLOCATOR}},
+                    _system_config={"preload_python_modules": [_PRELOAD]},
                     _temp_dir=scratch,
                 )
             signal.signal(signal.SIGTERM, on_terminate)

@@ -92,7 +92,7 @@ class Sandbox:
             self._child = psutil.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
-                env={"GLIBC_TUNABLES": _ALLOCATOR, **os.environ, "PYTHONPATH": path},
+                env=os.environ | {"GLIBC_TUNABLES": _ALLOCATOR, "PYTHONPATH": path},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

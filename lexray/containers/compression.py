@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 from lexray.document import Status, Unreadable
 
 _SUFFIX = re.compile(r"\.(?:gz|bz2|xz)$", re.IGNORECASE)
+_DAMAGE: tuple[type[Exception], ...] = (EOFError, OSError, lzma.LZMAError, zlib.error)
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _OPENERS |= {b"BZh%d" % level: bz2.open for level in range(1, 9)}
 
@@ -37,10 +38,9 @@ def past_limit(limit: int) -> Unreadable:
 
 @contextmanager
 def damage(what: str, *others: type[Exception]) -> Iterator[None]:
-    kinds = (EOFError, OSError, lzma.LZMAError, zlib.error, *others)
     try:
         yield
-    except kinds as error:
+    except _DAMAGE + others as error:
         # Only the system's own errors have a number.
         if getattr(error, "errno", None):
             raise
