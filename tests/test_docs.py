@@ -20,3 +20,17 @@ def test_every_setting_is_documented():
 
 def test_the_bundled_model_has_the_default_recipe(model):
     assert model.config == Config()
+
+
+def test_the_queries_run(lexray, examples, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    lexray("label", examples, "--out", "labelled")
+    Path("metadata.csv").write_text("file,judge\nfictional-bail-order.txt,Fictional J.\n")
+    printed = []
+    for snippet in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/querying.md").read_text(), re.S
+    ):
+        exec(snippet, {})
+        printed.append(capsys.readouterr().out)
+    for expected, found in zip(["allowed", "RATIO", "Fictional J.", ""], printed, strict=True):
+        assert expected in found
