@@ -12,7 +12,7 @@ from lexray.errors import UsageError
 from lexray.layout.line import reads_as_prose
 from lexray.punctuation import ends_with_stop
 from lexray.storage import Location, PathLike, locate
-from marro.labels import LABEL_SETS, NONE, parse_label, to_marro
+from marro.labels import LABEL_SETS, NONE, OWN, parse_label, to_marro
 
 _TABLE_SUFFIXES = {".txt", ".tsv"}
 _FOLDS_FILE = "folds.json"
@@ -32,7 +32,7 @@ class LabelledDocument:
         """The labels in another set, or None where they cannot be derived."""
         if label_set == self.label_set:
             return self.labels
-        if label_set != "marro":
+        if label_set != "marro" or self.label_set == OWN:
             return None
         labels = [to_marro(label) for label in self.labels]
         # BUILD also gives NONE to linking sentences, such as "We have heard counsel". Among the
@@ -58,7 +58,7 @@ class Corpus:
         return self.documents[0].label_set
 
 
-def read_corpus(path: PathLike) -> Corpus:
+def read_corpus(path: PathLike, label_names: Sequence[str] | None = None) -> Corpus:
     """Read one file, or a folder of files. A folder's `docs` subfolder is read in its place."""
     path = locate(path)
     if not (found := path.stat()):
@@ -84,8 +84,10 @@ def read_corpus(path: PathLike) -> Corpus:
     return Corpus(name, documents, folds)
 
 
-def read_corpora(paths: Sequence[PathLike]) -> list[Corpus]:
-    corpora = [read_corpus(path) for path in paths]
+def read_corpora(
+    paths: Sequence[PathLike], label_names: Sequence[str] | None = None
+) -> list[Corpus]:
+    corpora = [read_corpus(path, label_names) for path in paths]
     names = [corpus.name for corpus in corpora]
     if twice := {name for name in names if names.count(name) > 1}:
         raise UsageError(f"Two corpora are named {min(twice)}. Rename one.")

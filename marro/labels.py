@@ -1,6 +1,11 @@
 """The two label sets, their published spellings, and how one maps onto the other."""
 
+import re
+from collections.abc import Iterable
+
 NONE = "NONE"
+OWN = "own"
+"""The name of any label set but the two in `LABEL_SETS`."""
 
 LABEL_SETS: dict[str, tuple[str, ...]] = {
     "marro": ("FAC", "RLC", "ARG", "RATIO", "STA", "PRE", "RPC", NONE),
@@ -54,3 +59,15 @@ def parse_label(spelling: str) -> str | None:
 def to_marro(label: str) -> str:
     """The nearest of the seven roles, or NONE, to a label of either set."""
     return _BUILD_ONLY.get(label, label)
+
+
+def in_order(label_set: str, seen: Iterable[str]) -> list[str]:
+    """Each seen label once: in its set's order, or else by name, with 2 before 10."""
+    known = LABEL_SETS.get(label_set, ())
+    labels = set(seen)
+    others = sorted(labels.difference(known), key=lambda label: (_natural(label), label))
+    return [label for label in known if label in labels] + others
+
+
+def _natural(label: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), label.casefold())
