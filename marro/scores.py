@@ -1,12 +1,12 @@
 """Precision, recall and F1 of predicted roles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from sklearn.metrics import precision_recall_fscore_support
 
-from marro.labels import LABEL_SETS, NONE
+from marro.labels import LABEL_SETS, NONE, in_order
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Scores:
     A sentence given a role that is absent counts against the recall of its true role.
     """
 
+    macro_precision: float
+    macro_recall: float
     macro_f1: float
     weighted_f1: float
     accuracy: float
@@ -32,9 +34,13 @@ class Scores:
     absent: list[str]
 
 
-def score(gold: Sequence[str], predicted: Sequence[str], label_set: str) -> Scores:
+def score(
+    gold: Sequence[str], predicted: Sequence[str], label_set: str, known: Iterable[str] = ()
+) -> Scores:
+    """`known` has the labels of a user's own set, since `gold` may lack some of them."""
     seen = set(gold)
-    present = [label for label in LABEL_SETS[label_set] if label in seen]
+    labels = in_order(label_set, {*LABEL_SETS.get(label_set, known), *seen})
+    present = [label for label in labels if label in seen]
     columns = precision_recall_fscore_support(gold, predicted, labels=present, zero_division=0)
     roles = {
         label: RoleScore(float(precision), float(recall), float(f1), int(support))
@@ -42,19 +48,21 @@ def score(gold: Sequence[str], predicted: Sequence[str], label_set: str) -> Scor
     }
     f1s = [role.f1 for role in roles.values()]
     return Scores(
+        macro_precision=fmean(role.precision for role in roles.values()),
+        macro_recall=fmean(role.recall for role in roles.values()),
         macro_f1=fmean(f1s),
         weighted_f1=fmean(f1s, [role.support for role in roles.values()]),
         accuracy=fmean(a == b for a, b in zip(gold, predicted, strict=True)),
         sentences=len(gold),
         roles=roles,
-        absent=[label for label in LABEL_SETS[label_set] if label not in seen | {NONE}],
+        absent=[label for label in labels if label not in seen | {NONE}],
     )
 
 
-def mean_over_folds(folds: Sequence[Scores]) -> Scores:
+def mean_over_folds(folds: Sequence[Scores], order: Iterable[str] = ()) -> Scores:
     """Each figure's mean over the folds that have it, as the MARRO paper reports them."""
     roles = {}
-    for label in dict.fromkeys(label for fold in folds for label in fold.roles):
+    for label in dict.fromkeys([*order, *(label for fold in folds for label in fold.roles)]):
         rows = [fold.roles[label] for fold in folds if label in fold.roles]
         roles[label] = RoleScore(
             fmean(row.precision for row in rows),
@@ -63,6 +71,8 @@ def mean_over_folds(folds: Sequence[Scores]) -> Scores:
             sum(row.support for row in rows),
         )
     return Scores(
+        macro_precision=fmean(fold.macro_precision for fold in folds),
+        macro_recall=fmean(fold.macro_recall for fold in folds),
         macro_f1=fmean(fold.macro_f1 for fold in folds),
         weighted_f1=fmean(fold.weighted_f1 for fold in folds),
         accuracy=fmean(fold.accuracy for fold in folds),

@@ -1,0 +1,65 @@
+"""A picture of which roles are taken for which."""
+
+import io
+import os
+import tempfile
+import textwrap
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_CELL_INCHES = 0.62
+_MAX_INCHES = 24
+
+
+def confusion_png(
+    gold: Sequence[str], predicted: Sequence[str], labels: Sequence[str], title: str
+) -> bytes:
+    """A row for each of `labels`. Any other label that was predicted gets a column too."""
+    columns = [*labels, *sorted(set(predicted) - set(labels))]
+    pairs = Counter(zip(gold, predicted, strict=True))
+    counts = np.array([[pairs[row, column] for column in columns] for row in labels])
+    # Shading by count would leave every row but the commonest role's blank.
+    shares = counts / counts.sum(axis=1, keepdims=True)
+
+    cell = min(_CELL_INCHES, _MAX_INCHES / len(columns))
+    figure = _figure(cell * len(columns), cell * len(labels))
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    # Where cells shrink to fit many labels, their figures would be too small to read.
+    for row, column in np.argwhere(counts) if cell == _CELL_INCHES else ():
+        share = shares[row, column]
+        style = {"ha": "center", "color": "white" if share > 0.6 else "black"}
+        axes.text(column, row, f"{share:.0%}", style, va="bottom", size=10)
+        axes.text(column, row + 0.07, f"{counts[row, column]:,}", style, va="top", size=7.5)
+    # A user's label may hold dollar signs, which are not mathematics.
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(range(len(columns)), columns, parse_math=False, **slanted)
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set(xlabel="Predicted", ylabel="Gold")
+    heading = f"{textwrap.fill(title, 50)}\nshare of each row, and sentences"
+    axes.set_title(heading, size=11, parse_math=False)
+
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight", backend="agg")
+    return buffer.getvalue()
+
+
+def _figure(width: float, height: float) -> "Figure":
+    """Matplotlib's first import writes a font cache, by default to the user's home."""
+    with tempfile.TemporaryDirectory() as scratch:
+        chosen = os.environ.setdefault("MPLCONFIGDIR", scratch)
+        try:
+            from matplotlib.figure import Figure
+        finally:
+            if chosen == scratch:
+                del os.environ["MPLCONFIGDIR"]
+    return Figure((width, height))
