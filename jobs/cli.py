@@ -123,6 +123,63 @@ def _add_label(commands: Any) -> None:
     )
 
 
+def _add_language_model(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    model = parser.add_argument_group("language model")
+    model.add_argument(
+        "--llm",
+        metavar="NAME",
+        required=required,
+        help="a Hugging Face model or folder to run here, or a model's name on --server",
+    )
+    model.add_argument(
+        "--server",
+        metavar="URL",
+        help="an OpenAI-compatible API, which is sent the text; any key is in LEXRAY_API_KEY",
+    )
+
+
+def _add_prompt(group: Any) -> None:
+    prompt = _command(
+        group,
+        "prompt",
+        "jobs.prompt:run",
+        "Score a language model that is asked for each sentence's role.",
+        "lexray roles prompt uk/ --llm google/flan-t5-base --shots 1 --sample 500",
+    )
+    prompt.add_argument("corpora", nargs="+", metavar="CORPUS", help=_CORPUS_HELP)
+    _add_language_model(prompt)
+    prompt.add_argument(
+        "--shots", type=_at_least(0), default=0, metavar="N", help="examples a role (default: 0)"
+    )
+    prompt.add_argument(
+        "--sample", type=_at_least(1), metavar="N", help="random sentences a corpus (default: all)"
+    )
+    prompt.add_argument(
+        "--answer",
+        choices=("likeliest", "written"),
+        help="the likeliest role (default for a local model), or the reply (default for a server)",
+    )
+    prompt.add_argument("--folds", type=_at_least(2), metavar="N", help="default: as given, or 5")
+    prompt.add_argument("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+    prompt.add_argument("--out", metavar="DIR", help="also write the results here")
+
+
+def _add_compare(group: Any) -> None:
+    compare = _command(
+        group,
+        "compare",
+        "jobs.compare:run",
+        "Test whether two runs on the same folds differ in macro-F1.",
+        "lexray roles compare results/baseline results/marro",
+    )
+    compare.add_argument("first", metavar="A", help="the --out of `roles cv` or `roles prompt`")
+    compare.add_argument("second", metavar="B", help="another; differences are B minus A")
+    compare.add_argument(
+        "--resamples", type=_at_least(100), default=10_000, metavar="N", help="default: %(default)s"
+    )
+    compare.add_argument("--seed", type=_at_least(0), default=0, metavar="N", help="default: 0")
+
+
 def _add_roles(commands: Any) -> None:
     summary = "Train and score role models."
     roles = commands.add_parser("roles", help=summary, description=summary)
@@ -138,6 +195,12 @@ def _add_roles(commands: Any) -> None:
     pretrain.add_argument("inputs", nargs="+", metavar="INPUT", help="whatever `label` reads")
     _add_saving(pretrain)
     _add_reading(pretrain)
+    pretrain.add_argument(
+        "--kind",
+        choices=("words", "sent2vec"),
+        default="words",
+        help="words: for the default preset; sent2vec: words and bigrams, for the paper's",
+    )
     pretrain.add_argument("--epochs", type=_at_least(1), metavar="N", help="passes over the text")
     pretrain.add_argument("--seed", type=_at_least(0), metavar="N", default=0, help="default: 0")
     pretrain.add_argument(
@@ -175,6 +238,8 @@ def _add_roles(commands: Any) -> None:
     cv.add_argument("--folds", type=_at_least(2), metavar="N", help="default: as given, or 5")
     cv.add_argument("--workers", type=_at_least(1), metavar="N", help="folds at a time")
     cv.add_argument("--out", metavar="DIR", help="also write the scores to DIR/scores.json")
+    _add_prompt(group)
+    _add_compare(group)
 
 
 def build_parser() -> argparse.ArgumentParser:
