@@ -1,6 +1,6 @@
 """Users' tables, read as streams: Parquet, JSONL and CSV."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -12,8 +12,18 @@ _PARQUET, _JSONL, _CSV = (".parquet", ".pq"), (".jsonl", ".ndjson"), (".csv", ".
 SUFFIXES = _PARQUET + _JSONL + _CSV
 
 
-def open_table(name: str, stream: BinaryIO, landmark: str, wanted: Collection[str]) -> Table:
-    """Rows hold the `wanted` columns. A CSV's header is the row that names `landmark`."""
+def open_table(
+    name: str,
+    stream: BinaryIO,
+    landmark: str | Callable[[set[str]], bool],
+    wanted: Collection[str],
+    quoting: bool = True,
+) -> Table:
+    """Rows hold the `wanted` columns.
+
+    A CSV's header is the row that names `landmark`, or whose column keys it accepts. Without
+    `quoting`, a quotation mark in a row is a character like any other.
+    """
     suffix = PurePosixPath(name).suffix.lower()
     keys = set(map(column_key, wanted))
     if suffix in _PARQUET:
@@ -24,4 +34,5 @@ def open_table(name: str, stream: BinaryIO, landmark: str, wanted: Collection[st
 
     if suffix in _JSONL:
         return JsonlTable(stream, keys)
-    return CsvTable(stream, keys, column_key(landmark))
+    is_header = {column_key(landmark)}.issubset if isinstance(landmark, str) else landmark
+    return CsvTable(stream, keys, is_header, quoting)

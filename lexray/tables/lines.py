@@ -3,7 +3,7 @@
 import csv
 import json
 from abc import abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
@@ -21,12 +21,18 @@ class _LineTable(Table):
     def __init__(self, stream: BinaryIO) -> None:
         self._text = text_stream(stream)
         self._first = 0
+        self._lines_above = self._lines_read = self._lines_before_row = 0
         self.types = {}
 
     def rows(self) -> Iterator[Row]:
         self._text.seek(self._first)
         while row := self._next(self._text.tell()):
             yield row
+
+    def numbered_rows(self) -> Iterator[tuple[int, Row]]:
+        self._lines_read = self._lines_above
+        for row in self.rows():
+            yield self._lines_before_row + 1, row
 
     def row(self, position: int) -> Row:
         if self._text.tell() != position:
@@ -40,6 +46,7 @@ class _LineTable(Table):
         while line := self._text.readline(MAX_ROW_CHARACTERS):
             if len(line) == MAX_ROW_CHARACTERS:
                 raise _too_long()
+            self._lines_read += 1
             yield line
 
 
@@ -63,6 +70,7 @@ class JsonlTable(_LineTable):
     def _next(self, position: int) -> Row | None:
         if not (line := next(filter(str.strip, self._lines()), None)):
             return None
+        self._lines_before_row = self._lines_read - 1
         try:
             values = {column_key(name): value for name, value in _object(line).items()}
         except ValueError as error:
@@ -81,20 +89,27 @@ def _object(line: str) -> dict[str, object]:
 
 
 class CsvTable(_LineTable):
-    def __init__(self, stream: BinaryIO, keys: Collection[str], landmark: str) -> None:
+    def __init__(
+        self,
+        stream: BinaryIO,
+        keys: Collection[str],
+        is_header: Callable[[set[str]], bool],
+        quoting: bool,
+    ) -> None:
         super().__init__(stream)
         csv.field_size_limit(MAX_ROW_CHARACTERS)
-        self._separator, self.columns = self._header(landmark)
-        self._first = self._text.tell()
+        self._separator, self.columns = self._header(is_header)
+        self._first, self._lines_above = self._text.tell(), self._lines_read
+        self._quote = '"' if quoting else None
         self._places = places(self.columns, keys)
 
-    def _header(self, landmark: str) -> tuple[str, list[str]]:
-        """The first line that names the landmark, or failing that the one with the most cells."""
+    def _header(self, is_header: Callable[[set[str]], bool]) -> tuple[str, list[str]]:
+        """The first line that passes for one, or failing that the one with the most cells."""
         widest: tuple[str, list[str]] = (",", [])
         for line in islice(self._lines(), 20):
             readings = [(mark, _cells(line[:100_000], mark)) for mark in _SEPARATORS]
             for reading in sorted(readings, key=lambda reading: -len(reading[1])):
-                if landmark in map(column_key, reading[1]):
+                if is_header(set(map(column_key, reading[1]))):
                     return reading
                 # A later line is more likely a document's text, which no message should quote.
                 if len(widest[1]) < 2 and len(reading[1]) > len(widest[1]):
@@ -102,9 +117,14 @@ class CsvTable(_LineTable):
         return widest
 
     def _next(self, position: int) -> Row | None:
-        rows = csv.reader(self._lines(), delimiter=self._separator, strict=True)
+        rows = csv.reader(
+            self._lines(), delimiter=self._separator, quotechar=self._quote, strict=True
+        )
         try:
-            cells = next((cells for cells in rows if any(map(str.strip, cells))), None)
+            while True:
+                self._lines_before_row = self._lines_read
+                if (cells := next(rows, None)) is None or any(map(str.strip, cells)):
+                    break
         except csv.Error as error:
             if "field limit" in str(error):
                 raise _too_long() from None

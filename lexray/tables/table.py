@@ -28,6 +28,10 @@ class Table(ABC):
     def rows(self) -> Iterator[Row]:
         """Every row but the blank ones."""
 
+    def numbered_rows(self) -> Iterator[tuple[int, Row]]:
+        """The rows, each with the line that it starts on. Without lines, its number from 1."""
+        return enumerate(self.rows(), 1)
+
     @abstractmethod
     def row(self, position: int) -> Row:
         """A row that `rows` gave, in this process or another. Quick for positions in order."""
