@@ -1,6 +1,7 @@
 """The two label sets, their published spellings, and how one maps onto the other."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 NONE = "NONE"
@@ -46,14 +47,34 @@ _BUILD_ONLY = {
     "PRE_NOT_RELIED": "PRE",
 }
 
-_SPELLINGS = {name.upper(): label for label, name in LONG_NAMES.items()} | {
-    label: label for labels in LABEL_SETS.values() for label in labels
+# A hyphen beside a digit, or at an end, may be all that tells two labels apart: 1 and -1.
+_SPACING = re.compile(r"[\s_\u200b\ufeff]|(?<=[^\W\d])-(?=[^\W\d])")
+
+
+def squeezed(spelling: str) -> str:
+    """Without letter case or spacing: `Lower court`, `LOWER_COURT` and `lower-court` are one."""
+    return _SPACING.sub("", unicodedata.normalize("NFKC", spelling).casefold())
+
+
+_SPELLINGS = {squeezed(name): label for label, name in LONG_NAMES.items()} | {
+    squeezed(label): label for labels in LABEL_SETS.values() for label in labels
 }
 
 
 def parse_label(spelling: str) -> str | None:
     """The label for a short or long name in any letter case, or None if there is no such."""
-    return _SPELLINGS.get(" ".join(spelling.upper().split()))
+    return _SPELLINGS.get(squeezed(spelling))
+
+
+def label_key(spelling: str) -> str:
+    """The same for every spelling of one label, ours or the user's."""
+    return parse_label(spelling) or squeezed(spelling)
+
+
+def spellings_of(label: str) -> list[str]:
+    """The `squeezed` names of a label: two, for a role with a long name."""
+    key = label_key(label)
+    return [spelling for spelling, known in _SPELLINGS.items() if known == key] or [key]
 
 
 def to_marro(label: str) -> str:
