@@ -103,6 +103,11 @@ def _is_scan(pdf: pypdfium2.PdfDocument, number: int, text: str) -> bool:
     with closing(pdf[number - 1]) as page:
         if not text and pdfium.FPDFPage_CountObjects(page) > 20:
             return True
+        # OCR lays its words over the picture unseen, however few they are.
+        pieces = page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_TEXT])
+        modes = map(pdfium.FPDFTextObj_GetTextRenderMode, pieces)
+        if text and pdfium.FPDF_TEXTRENDERMODE_INVISIBLE in modes:
+            return False
         bounds = (picture.get_bounds() for picture in _pictures(page))
         covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
         return bool(covered > 0.3 * page.get_width() * page.get_height())

@@ -109,6 +109,15 @@ def test_pages_without_usable_text_need_ocr(make_pdf):
         assert error.value.status == Status.NEEDS_OCR
 
 
+def test_a_scan_is_read_once_ocr_has_found_even_a_few_words(make_pdf):
+    def page(canvas):
+        scan()(canvas)
+        canvas.drawString(72, 700, "Appeal dismissed.", mode=3)
+
+    document = read_bytes("a.pdf", make_pdf(page))
+    assert (document.sentences, document.warning) == (["Appeal dismissed."], None)
+
+
 def test_a_few_scanned_pages_are_reported(make_pdf):
     document = read_bytes("a.pdf", make_pdf(*three_pages([], [], []), scan()))
     assert document.sentences == SENTENCES
