@@ -33,13 +33,16 @@ def common_type(a: pa.DataType, b: pa.DataType) -> pa.DataType:
 
 def array(values: Iterable[Any], kind: pa.DataType) -> pa.Array:
     if kind == pa.string():
-        values = map(_as_text, values)
+        values = map(as_text, values)
     elif kind == pa.float64():
         values = (None if value is None else float(value) for value in values)
     return pa.array(list(values), kind)
 
 
-def _as_text(value: Any) -> str | None:
+def as_text(value: Any) -> str | None:
+    # Hive and Impala store text in Parquet as plain bytes.
+    if isinstance(value, bytes):
+        value = value.decode(errors="backslashreplace")
     if isinstance(value, dict | list | bool):
         value = json.dumps(value, ensure_ascii=False, default=str)
     return None if value is None else printable(str(value))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
+from lexray.compression import past_limit
 from lexray.containers import Columns, Container, is_container, is_table, open_container
-from lexray.containers.compression import past_limit, without_compression
 from lexray.containers.container import Archive
 from lexray.containers.table import MissingColumn, TableContainer
 from lexray.document import Status, Unreadable
@@ -25,8 +25,8 @@ _NOT_A_JUDGMENT = re.compile(
     r"(?:\.txt)?$"
     # What systems, editors and version control leave behind.
     r"|(?:^|/)(?:\.DS_Store|\.git\w*|\._[^/]*|~\$[^/]*)$|/(?:__MACOSX|\.git)/|_\$folder\$$"
-    # The tables of an earlier run have a `text` column too.
-    r"|/(?:documents|sentences)/part-\d{8}T\d{6}-[^/]*\.parquet$",
+    # An earlier run's tables have a `text` column too, and its manifest has text files.
+    r"|/(?:documents|sentences|manifest)/(?:part|listed)-\d{8}T\d{6}-[^/]*$",
     re.IGNORECASE,
 )
 
@@ -89,7 +89,7 @@ def _checked(source: Source) -> Source:
         return _refused(source, Status.UNSUPPORTED, "an index or a system file, not a judgment")
     try:
         if source.is_row or not is_container(source.name):
-            check_readable("" if source.is_row else without_compression(source.name), source.size)
+            check_readable("" if source.is_row else source.name, source.size)
         elif not source.size:
             raise Unreadable(Status.EMPTY, "the file is empty")
         elif len(source.route) >= MAX_DEPTH:

@@ -1,7 +1,6 @@
 """Reading listed sources so that whatever goes wrong costs that one document."""
 
 import hashlib
-import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +8,9 @@ from typing import Any
 from lexray import isolated
 from lexray.characters import printable
 from lexray.containers import Cell, Columns
-from lexray.containers.compression import unpacked, without_compression
 from lexray.document import Document, Status, Unreadable
 from lexray.errors import StorageFault
 from lexray.fetching import Fetcher
-from lexray.readers.limits import MAX_BYTES
 from lexray.sandbox import Limits, Sandbox, Stopped
 from lexray.sentences import Split
 from lexray.source import UNREACHED, Source
@@ -67,10 +64,7 @@ class Loader:
         try:
             cell = fetch()
             loaded.values, loaded.sha256 = cell.values, hashlib.sha256(cell.encoded()).hexdigest()
-            name, data = without_compression(cell.name), cell.data
-            if name != cell.name:
-                data = unpacked(io.BytesIO(cell.encoded()), MAX_BYTES).read()
-            loaded.document = self._read(name, data)
+            loaded.document = self._read(cell.name, cell.data)
         except Unreadable as error:
             loaded.reject(error.status, error.cause)
         except StorageFault as error:

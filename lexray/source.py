@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from lexray.characters import printable
+from lexray.compression import without_compression
 from lexray.containers import Member
-from lexray.containers.compression import without_compression
 from lexray.document import Status
 from lexray.storage import Entry, Location
 

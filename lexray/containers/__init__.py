@@ -3,7 +3,7 @@
 from typing import BinaryIO
 
 from lexray import tables
-from lexray.containers.compression import unpacked, without_compression
+from lexray.compression import unpacked, without_compression
 from lexray.containers.container import Cell, Container, Member
 from lexray.containers.table import Columns, TableContainer
 from lexray.containers.tar import TarContainer

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, cast
 
 from lexray.characters import printable
 from lexray.document import Status
+from lexray.errors import StorageFault
 
 _IN_MEMORY = 64 * 2**20
 
@@ -67,7 +68,10 @@ class Archive(Container):
         """A nameless temporary copy: seeking back in a compressed stream would start it again."""
         copy = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         for chunk in self.chunks(member):
-            copy.write(chunk)
+            try:
+                copy.write(chunk)
+            except OSError as error:
+                raise StorageFault(f"a temporary copy of {member.name}: {error}") from None
         copy.seek(0)
         return cast(BinaryIO, copy)
 

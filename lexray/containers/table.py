@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from lexray.arrow_types import type_of
+from lexray.arrow_types import as_text, type_of
 from lexray.characters import printable
 from lexray.containers.container import Cell, Container, Member
 from lexray.document import Status, Unreadable
@@ -93,4 +93,4 @@ def _as_id(value: Any) -> str:
     # pandas stores whole numbers as floats once one of them is missing.
     if isinstance(value, float) and (value != value or value.is_integer()):
         value = int(value) if value.is_integer() else None
-    return "" if value is None else printable(str(value).strip())
+    return (as_text(value) or "").strip()

@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
-from lexray.containers.compression import damage
+from lexray.compression import damage
 from lexray.containers.container import Archive, Member, member_name
 from lexray.document import Status, Unreadable
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from lexray.containers.compression import damage
+from lexray.compression import damage
 from lexray.containers.container import Archive, Member, member_name
 from lexray.document import Status
 

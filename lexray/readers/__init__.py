@@ -4,8 +4,10 @@ A reader is imported when it is first needed, so that no run pays for parsers it
 """
 
 import errno
+import io
 import os
 
+from lexray.compression import unpacked, without_compression
 from lexray.document import Document, Status, Unreadable
 from lexray.readers import formats, limits
 from lexray.readers.formats import Format
@@ -27,14 +29,16 @@ _MAX_BYTES = {
 
 def check_readable(name: str, size: int) -> None:
     """Refuse a file by its name and size, before it is read."""
-    limits.check_size(size, _MAX_BYTES[formats.by_name(name)])
+    limits.check_size(size, _MAX_BYTES[formats.by_name(without_compression(name))])
 
 
 def read_bytes(name: str, data: bytes, split: Split = "auto") -> Document:
     """Read a file as what it plainly is, and failing that as what its name says."""
     check_split(split)
     check_readable(name, len(data))
-    named = formats.by_name(name)
+    if (plain := without_compression(name)) != name:
+        data = unpacked(io.BytesIO(data), limits.MAX_BYTES).read()
+    named = formats.by_name(plain)
     found, text = formats.by_signature(data, named), ""
     if found is None:
         limits.check_size(len(data), limits.MAX_MARKUP_BYTES)

@@ -95,7 +95,16 @@ class Location(ABC):
 
     def open(self, entry: Entry, read_ahead: int) -> BinaryIO:
         """A seekable stream of this version. A remote file is fetched `read_ahead` at a time."""
-        return io.BufferedReader(_Ranges(self, entry), read_ahead if self.is_remote else 2**20)
+        return ReadAhead(_Ranges(self, entry), read_ahead if self.is_remote else 2**20)
+
+
+class ReadAhead(io.BufferedReader):
+    """A text stream calls `read1`, which would bypass the buffer and ask for 8 KiB at a time."""
+
+    def read1(self, size: int = -1, /) -> bytes:
+        if self.tell() == self.raw.tell():
+            self.peek()
+        return super().read1(size)
 
 
 class _Ranges(io.RawIOBase):

@@ -118,7 +118,11 @@ class CsvTable(_LineTable):
 
     def _next(self, position: int) -> Row | None:
         rows = csv.reader(
-            self._lines(), delimiter=self._separator, quotechar=self._quote, strict=True
+            self._lines(),
+            delimiter=self._separator,
+            quotechar=self._quote,
+            skipinitialspace=True,
+            strict=True,
         )
         try:
             while True:
@@ -128,7 +132,10 @@ class CsvTable(_LineTable):
         except csv.Error as error:
             if "field limit" in str(error):
                 raise _too_long() from None
-            return Row(position, error=f"a quotation mark is out of place or unclosed ({error})")
+            cause = f"a quotation mark is out of place or unclosed ({error})"
+            if (lines := self._lines_read - self._lines_before_row) > 1:
+                cause += f", so {lines:,} lines were not read"
+            return Row(position, error=cause)
         if cells is None:
             return None
         width = len(self.columns)

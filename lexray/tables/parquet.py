@@ -2,29 +2,20 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lexray.document import Status, Unreadable
+from lexray.compression import damage
 from lexray.tables.table import Row, Table, column_key, places
 
 _BATCH = 32
 # Each column is read this much at a time. On S3, each turn to another is a request.
 _BUFFER = 16 * 2**20
-
-
-@contextmanager
-def _damage() -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, ValueError) as error:
-        if getattr(error, "errno", None):
-            raise
-        raise Unreadable(Status.FAILED, f"damaged or truncated Parquet: {error}") from None
+_damage = partial(damage, "Parquet", pa.ArrowException, ValueError)
 
 
 class ParquetTable(Table):

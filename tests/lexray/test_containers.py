@@ -1,3 +1,4 @@
+import errno
 import gzip
 import io
 import random
@@ -8,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from lexray import listing
+from lexray.containers import Columns, open_container
+from lexray.errors import StorageFault, UsageError
 
 MEMBERS = [(f"./2020/{name}.txt", f"Appeal {name} fails.".encode()) for name in "abc"]
 
@@ -127,3 +130,31 @@ def test_any_damage_gives_rows_and_no_error(load, tmp_path, make_tar, make_zip, 
             content[chance.randrange(len(content))] = chance.randrange(256)
         path.write_bytes(content[: chance.choice([None, chance.randrange(len(content))])])
         assert load(path)
+
+
+@pytest.mark.parametrize("error", [UsageError, StorageFault])
+@pytest.mark.parametrize("name", ["c.tar", "c.zip", "c.parquet"])
+def test_what_storage_raises_is_not_damage(tmp_path, make_tar, make_zip, name, error):
+    class Expiring(io.BytesIO):
+        def read(self, size=-1):
+            # The first look is for a compressor's mark.
+            if size != 6:
+                raise error("ExpiredToken")
+            return super().read(size)
+
+    pq.write_table(pa.table({"text": ["Allowed."]}), tmp_path / "c.parquet")
+    make_tar(tmp_path / "c.tar", MEMBERS)
+    make_zip(tmp_path / "c.zip", MEMBERS)
+    stream = Expiring((tmp_path / name).read_bytes())
+    with pytest.raises(error, match="ExpiredToken"):
+        list(open_container(name, stream, Columns(), 2**30).members())
+
+
+def test_a_full_temporary_folder_is_not_damage(load, tmp_path, make_zip, monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = make_zip(tmp_path / "c.zip", [("t.csv", b"text\nAllowed.")])
+    monkeypatch.setattr("tempfile.SpooledTemporaryFile.write", write)
+    with pytest.raises(StorageFault, match="No space"):
+        load(path)

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lexray.compression import unpacked
 from lexray.tables import open_table
 
 TEXTS = {"a": "José’s appeal fails; so, too, his “claim”.", "b": 'He said "no".\n\nAllowed.'}
@@ -36,6 +38,43 @@ def test_a_bad_row_costs_that_row(load, tmp_path):
         found = load(tmp_path / name)
         assert found.pop(f"{name}/2") == "Refused."
         assert [status for status, _ in found.values()] == ["failed", "empty", "failed"]
+
+
+def test_a_space_may_follow_the_separator(load, tmp_path):
+    (tmp_path / "c.csv").write_text('id, text\n1, "Allowed, in part."\n')
+    assert load(tmp_path / "c.csv") == {"c.csv/1": "Allowed, in part."}
+
+
+def test_an_unclosed_quote_says_how_many_lines_it_cost(load, tmp_path):
+    (tmp_path / "c.csv").write_text('id,text\n1,Allowed.\n2,"Refused.\n3,Quashed.\n4,Stayed.\n')
+    assert "3 lines were not read" in load(tmp_path / "c.csv")["c.csv/row-2"][1]
+
+
+def test_an_id_stored_as_bytes_is_text(load, tmp_path):
+    pq.write_table(pa.table({"id": ["é1".encode()], "text": ["Allowed."]}), tmp_path / "c.parquet")
+    assert load(tmp_path / "c.parquet") == {"c.parquet/é1": "Allowed."}
+
+
+def test_a_table_on_s3_is_fetched_in_large_ranges(bucket, s3_server):
+    file, requests = bucket / "c.csv", []
+    file.publish(as_csv([["text"], *[["x" * 1000]] * 3000]).encode())
+    stream = file.open(file.stat(), 2**20)
+    s3_server.fault = lambda *request: requests.append(request)
+    assert len(list(open_table("c.csv", stream, "text", ["text"]).rows())) == 3000
+    assert len(requests) < 6
+
+
+def test_skipping_rows_does_not_restart_a_compressed_table(monkeypatch):
+    content = gzip.compress(as_csv([["text"], *[["x" * 1000]] * 3000]).encode())
+    first, second = (
+        open_table("c.csv", unpacked(io.BytesIO(content), 2**30), "text", ["text"]) for _ in "12"
+    )
+    rows, restarts, real = list(first.rows())[::2], [], gzip.GzipFile.seek
+    monkeypatch.setattr(
+        gzip.GzipFile, "seek", lambda file, *to: restarts.append(to) or real(file, *to)
+    )
+    assert [second.row(row.position) for row in rows] == rows
+    assert len(restarts) < 6
 
 
 def test_columns_are_chosen_by_name(load, tmp_path, make_pdf):

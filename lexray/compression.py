@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from lexray.document import Status, Unreadable
+from lexray.errors import UsageError
+from lexray.storage.location import ReadAhead
 
 _SUFFIX = re.compile(r"\.(?:gz|bz2|xz)$", re.IGNORECASE)
 _DAMAGE: tuple[type[Exception], ...] = (EOFError, OSError, lzma.LZMAError, zlib.error)
@@ -28,7 +30,7 @@ def unpacked(stream: BinaryIO, limit: int) -> BinaryIO:
     stream.seek(0)
     for magic, opener in _OPENERS.items():
         if head.startswith(magic):
-            return io.BufferedReader(_Limited(opener(stream), limit), 2**20)
+            return ReadAhead(_Limited(opener(stream), limit), 2**20)
     return stream
 
 
@@ -41,8 +43,8 @@ def damage(what: str, *others: type[Exception]) -> Iterator[None]:
     try:
         yield
     except _DAMAGE + others as error:
-        # Only the system's own errors have a number.
-        if getattr(error, "errno", None):
+        # Storage's errors, such as expired credentials, say nothing of the file.
+        if isinstance(error, UsageError) or getattr(error, "errno", None):
             raise
         raise Unreadable(Status.FAILED, f"damaged or truncated {what}: {error}") from None
 
