@@ -9,6 +9,8 @@ import charset_normalizer
 
 # Left free to choose, charset-normalizer takes some Latin-1 English for other scripts.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# These are told apart better by their bytes than by their labels: pages keep one when saved anew.
+_WESTERN = ("utf", "ascii", "latin_1", "cp1252")
 
 SOFT_HYPHEN = "\xad"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -22,8 +24,13 @@ _ODD = re.compile(
 )
 
 
-def decode(data: bytes) -> str:
-    """Raises ValueError if `data` is not text."""
+def decode(data: bytes, declared: str | None = None) -> str:
+    """`declared` is the encoding that the file names. Raises ValueError if `data` is not text."""
+    if declared and not declared.startswith(_WESTERN):
+        try:
+            return data.decode(declared)
+        except (LookupError, UnicodeError):
+            raise ValueError(f"not text in {declared}, the encoding that it declares") from None
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
     if not matches:
         raise ValueError("not text in UTF-8, UTF-16 or Windows-1252")

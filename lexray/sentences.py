@@ -96,7 +96,8 @@ def is_false_stop(before: str, after: str) -> bool:
     if after[:1] in (",", ";", ":") or (after[:1].islower() and not ONLY_MARKERS.match(after)):
         return True
     word = last_word(before).lstrip("\"'“‘([")
-    if _AFTERTHOUGHT.match(after):
+    # After a name, `v.` is versus and not a list's fifth item.
+    if _AFTERTHOUGHT.match(after) or (after.startswith("v. ") and word[:1].isupper()):
         return True
     if _PARTY.fullmatch(after) and (word.isupper() or word.endswith(("…", "….", ".."))):
         return True
@@ -108,7 +109,7 @@ def is_false_stop(before: str, after: str) -> bool:
         return True
     following = _NEXT_WORD.match(after)
     if (following and following[1] in _OPENERS) or _FIRST_PERSON.match(after):
-        return word.lower() in ("v.", "vs.", "v/s.", "viz.", "i.e.", "e.g.", "m/s.")
+        return word.lower() in ("v.", "vs.", "v/s.", "viz.", "cf.", "i.e.", "e.g.", "m/s.")
     if word in _ALSO_WORDS and _PLAIN_WORD.match(after):
         return False
     if leads_on(word) or (
@@ -184,7 +185,8 @@ def split_paragraphs(paragraphs: Sequence[Paragraph]) -> Document:
 
 def split_lines(pages: Sequence[str], paged: bool) -> Document:
     """Each non-empty line as one sentence, whatever it holds. Blank lines part paragraphs."""
-    texts = [unix_newlines(page) for page in pages]
+    # JSON can hold half of a surrogate pair, and Parquet cannot.
+    texts = [unix_newlines(page).encode(errors="replace").decode() for page in pages]
     document = Document("\n".join(texts))
     offset, paragraph, after_blank = 0, -1, True
     for page, text in enumerate(texts, 1):

@@ -51,8 +51,6 @@ _HTML_ROOTS = frozenset(
     table center font form blockquote h1 h2 h3 h4 h5 h6 br hr ol ul a b i u em strong img
     """.split()
 )
-# `decode` tells these apart better than their labels do: pages keep a label when saved anew.
-_WESTERN = ("utf", "ascii", "latin_1", "cp1252")
 
 
 def by_name(name: str) -> Format | None:
@@ -102,11 +100,7 @@ def by_text(text: str, named: Format | None) -> Format:
 def to_text(data: bytes) -> str:
     """Raises ValueError if `data` is not text."""
     declared = any_specified_encoding(data) if data[:1024].lstrip().startswith(b"<") else None
-    try:
-        text = data.decode(declared) if declared and not declared.startswith(_WESTERN) else None
-    except (LookupError, UnicodeError):
-        raise ValueError(f"not text in {declared}, the encoding that it declares") from None
-    text = text or decode(data)
+    text = decode(data, declared)
     if text.count("\0") > len(text) / 20:
         raise ValueError("binary data, not text")
     return text.removeprefix("\ufeff")

@@ -1,5 +1,6 @@
 """What every reader must do, whatever its format."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -94,6 +95,12 @@ def test_a_line_is_a_sentence_on_request(write, name):
 
 
 @every_format
+def test_any_file_may_be_compressed(write, name, tmp_path):
+    (tmp_path / f"{name}.GZ").write_bytes(gzip.compress(write(name)))
+    assert read_document(tmp_path / f"{name}.GZ").sentences == SENTENCES
+
+
+@every_format
 def test_content_outranks_the_name(write, name):
     others = ["", "Pell v. Hay", name.upper(), "b.txt", "b.html"]
     if name != "a.txt":
@@ -156,6 +163,11 @@ def test_a_node_beyond_libxml2s_usual_limit_is_whole(write, name):
 @pytest.mark.parametrize("name", [name for name in WRITERS if not name.endswith("json")])
 def test_strings(name):
     assert read_string(WRITERS[name](TEXTS)).sentences == SENTENCES
+
+
+@pytest.mark.parametrize("split", ["auto", "lines"])
+def test_half_a_surrogate_pair_never_reaches_the_text(split):
+    assert read_string("Allowed.\ud83d", split).text.encode().startswith(b"Allowed.")
 
 
 def test_a_string_is_text_unless_plainly_markup():

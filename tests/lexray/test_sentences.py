@@ -18,6 +18,8 @@ from lexray.readers.text import split_text
         'The section reads: "4. Trial of offences under the Code."',
         "See Dorrick v. The State, 569 U. S. 614, at p. 620.",
         "It arises out of S.L.P. (Crl.) No. 107 of 2019.",
+        "Cf. In re Dorrick, 387 U.S. 1, 20.",
+        "It is styled John PELL, Appellant. v. UNITED STATES, Appellee.",
     ],
 )
 def test_no_break_inside(sentence):
@@ -38,6 +40,7 @@ def test_no_break_inside(sentence):
         ["That was said by Aske J.", "I agree."],
         ["It was granted in 1995.", "20 years later it expired."],
         ["It was delivered by PELL, J.-", "These appeals fail."],
+        ["iv. The rent was paid.", "v. The notice was bad."],
         ["Was it paid?", "It was not."],
         ["He was convicted under the I.P.C.", "The appeal followed."],
     ],
