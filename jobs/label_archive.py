@@ -34,6 +34,10 @@ def label_archive(
     identity: dict[str, Any],
 ) -> int:
     started, out = time.perf_counter(), locate(args.out)
+    if any(given.location.resolved() == out.resolved() for given in inputs.values()):
+        raise UsageError(
+            f"{args.out} is an input. Give --out a new folder, which may be inside it."
+        )
     check_named_tables(inputs, reading.columns)
     files = list_files(inputs, skip=out)
     if not (first := next(files, None)):

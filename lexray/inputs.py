@@ -43,10 +43,14 @@ def named_inputs(paths: Sequence[PathLike], anonymous: bool = False) -> dict[str
 def _input(path: PathLike, anonymous: bool) -> Input:
     location = locate(path, anonymous)
     if entry := location.stat():
+        # On S3, one name can be both an object and a prefix.
+        if entry.kind == "file" and str(path).endswith("/") and any(location.children()):
+            entry = Entry(entry.name, "folder")
         return Input(location, entry)
     # A pattern is named after its last plain folder, so ids are those that the folder would give.
     parts = str(path).rstrip("/").split("/")
-    for place, part in enumerate(parts):
+    # The deepest comes first, since a folder's own name may have brackets.
+    for place, part in reversed(list(enumerate(parts))):
         if _WILDCARD.search(part):
             folder = locate("/".join([*parts[:place], ""]) or ".", anonymous)
             if (entry := folder.stat()) and entry.kind == "folder":
@@ -78,15 +82,23 @@ def _matching(
         return
     is_deep = any(len(p) <= len(above) or "**" in p[: len(above) + 1] for p in live)
     takes_all = ("**",) in live and not above
-    for entry in folder.walk(skip) if is_deep else folder.children():
+    for entry in folder.walk(skip) if is_deep else _children(folder):
         if takes_all:
             yield entry
             continue
         path = (*above, *filter(None, entry.name.split("/")))
         if entry.kind == "folder":
             yield from _matching(folder / entry.name, path, live, skip)
-        elif any(_matches(pattern, path) for pattern in live):
+        # What cannot be read may be a folder of matches, which must not go missing in silence.
+        elif any(_matches(pattern, path, entry.kind == "unreadable") for pattern in live):
             yield replace(entry, name="/".join([*above, entry.name]).rstrip("/"))
+
+
+def _children(folder: Location) -> Iterator[Entry]:
+    try:
+        yield from folder.children()
+    except PermissionError as error:
+        yield Entry("", "unreadable", error=error.strerror)
 
 
 def _matches(pattern: Pattern, path: Pattern, in_part: bool = False) -> bool:

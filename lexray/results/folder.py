@@ -42,7 +42,7 @@ class ResultFolder:
         for record in {record.columns: record for record in self._records.values()}.values():
             self.schema = widened(self.schema, ((f.name, f.type) for f in record.schema))
         if store.sweep(keep=self._records):
-            self._change()
+            self.mark_unfinished()
 
     @classmethod
     @contextmanager
@@ -102,13 +102,13 @@ class ResultFolder:
             self.store.publish(self.store.root / _SUMMARY, _json(summary))
         return summary
 
-    def _change(self) -> None:
+    def mark_unfinished(self) -> None:
         if not self._has_changed:
             (self.store.root / _SUMMARY).remove()
             self._has_changed = True
 
     def _next_name(self) -> str:
-        self._change()
+        self.mark_unfinished()
         return self.store.name(next(self._numbers))
 
     def _flush(self) -> None:

@@ -64,6 +64,7 @@ class Plan:
     def postpone(self, fault: str) -> None:
         """One bad sector must not hold up an archive, but storage that is down must end the run."""
         self.faults.append(fault)
+        self.folder.mark_unfinished()
         if len(self.faults) >= MAX_FAULTS:
             raise StorageFault(fault)
 
@@ -94,11 +95,13 @@ class Plan:
             source, known = self._with_unique_id(found)
             if listed:
                 listed.add(source.doc_id, source.stamp)
+            is_same = known and known.stamp == source.stamp and not self._is_retried(known.status)
             if source.stamp.startswith(UNREACHED):
                 # What was read from it before may well be there still.
                 ledger.see_below(source.doc_id)
+                is_same = is_same or (known and known.status == Status.OK)
                 is_reached = False
-            if known and known.stamp == source.stamp and not self._is_retried(known.status):
+            if is_same:
                 ledger.see(source.doc_id)
                 self.done += 1
                 continue

@@ -49,8 +49,9 @@ def own_column(name: str) -> str:
 
 def own_types(source: Source) -> Iterable[tuple[str, pa.DataType]]:
     carried = (source.route[-1].types or {}) if source.route else {}
-    types = dict.fromkeys(source.partitions, pa.string()) | dict(carried)
-    return ((own_column(name), kind) for name, kind in types.items())
+    # A folder fills a kept column where the table has no value, so the column must hold both.
+    types = chain(dict.fromkeys(source.partitions, pa.string()).items(), carried.items())
+    return ((own_column(name), kind) for name, kind in types)
 
 
 def widened(schema: pa.Schema, columns: Iterable[tuple[str, pa.DataType]]) -> pa.Schema:

@@ -71,6 +71,11 @@ class S3Location(Location):
         if self.key:
             with suppress(FileNotFoundError, PermissionError), self._request() as client:
                 head = client.head_object(Bucket=self.bucket, Key=self.key)
+                # Some tools mark a folder with an empty object of the same name.
+                if not head["ContentLength"]:
+                    with suppress(PermissionError):
+                        if self._page(MaxKeys=1).get("Contents"):
+                            return Entry(self.name, "folder")
                 return Entry(self.name, "file", head["ContentLength"], head["ETag"])
         is_folder = self._page(MaxKeys=1).get("Contents") or not self.key
         return Entry(self.name, "folder") if is_folder else None

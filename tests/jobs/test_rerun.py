@@ -142,6 +142,12 @@ def test_a_later_column_reaches_every_file(label, court, out, rows):
     ]
 
 
+def test_a_folder_fills_a_kept_column_that_its_table_lacks(label, court, out, rows):
+    (court / "year=2020/a.jsonl").publish(jsonl(a="Allowed."))
+    label("--keep-columns", "year")
+    assert rows(out, "documents")[-1]["year"] == "2020"
+
+
 @pytest.mark.parametrize("lost", ["manifest", "sentences"])
 @pytest.mark.parametrize("damage", [lambda file: file.remove(), lambda file: file.publish(b"")])
 def test_a_rerun_repairs_an_unfinished_shard(label, out, rows, lost, damage):
@@ -202,6 +208,20 @@ def test_a_file_that_comes_back_loses_its_failed_row(lexray, tmp_path, rows):
     assert [row["doc_id"] for row in rows(tmp_path / "out", "documents")] == ["court/link/a.txt"]
 
 
+@pytest.mark.parametrize("pattern", ["", "**/*.txt"])
+def test_rows_outlast_a_disk_that_is_unmounted(lexray, tmp_path, rows, pattern):
+    court, mount, out = tmp_path / "court", tmp_path / "mount", tmp_path / "out"
+    locate(mount / "a.txt").publish(b"Allowed.")
+    court.mkdir()
+    os.symlink(mount, court / "folder")
+    os.symlink(mount / "a.txt", court / "file.txt")
+    lexray("label", court / pattern, "--out", out)
+    before = rows(out, "sentences")
+    mount.rename(tmp_path / "elsewhere")
+    lexray("label", court / pattern, "--out", out, "--prune")
+    assert (len(before), rows(out, "sentences")) == (2, before)
+
+
 def test_a_folder_is_never_mixed_or_overwritten(lexray, label, court, out, storage):
     other = RoleModel.load()
     other.config = replace(other.config, prior_weight_marro=1.0)
@@ -215,6 +235,7 @@ def test_a_folder_is_never_mixed_or_overwritten(lexray, label, court, out, stora
         ((court, "--out", out, "--text-column", "body"), "other settings"),
         ((court, "--out", out, "--model", storage / "model"), "other model"),
         ((namesake, "--out", out), "would clash"),
+        ((court, "--out", court), "is an input"),
         ((court, "--out", namesake), "something else"),
         ((court, "--out", namesake / "a.txt"), "something else"),
     ]:

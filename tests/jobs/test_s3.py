@@ -71,3 +71,13 @@ def test_a_lasting_fault_is_no_bad_document(
     s3_server.fault = None
     assert json.loads(lexray("label", court, "--out", out, "--json").stdout)["already_done"] == 3
     assert statuses(rows, out) == ALL_OK
+
+
+def test_a_top_up_that_storage_cuts_short_leaves_no_summary(
+    lexray, bucket, court, s3_server, impatient
+):
+    lexray("label", court, "--out", bucket / "out")
+    (court / "new.csv").publish(b"text\nAllowed.")
+    s3_server.fault = lambda _, path: (path.endswith("new.csv") and 503) or None
+    assert lexray("label", court, "--out", bucket / "out").returncode == 1
+    assert not (bucket / "out/summary.json").stat()

@@ -1,3 +1,4 @@
+import errno
 import gzip
 import os
 
@@ -50,12 +51,41 @@ def test_a_glob_gives_the_ids_that_its_folder_would(load, storage, patterns, exp
     assert list(load(f"{storage}/court/b[1].txt")) == ["b[1].txt"]
 
 
+def test_a_glob_may_start_in_a_folder_with_brackets(load, storage):
+    (storage / "Cases [2020]/a.txt").publish(b"Dismissed.")
+    assert load(f"{storage}/Cases [2020]/*.txt") == {"Cases [2020]/a.txt": "Dismissed."}
+
+
+@pytest.mark.parametrize("pattern", ["*/*.txt", "**/*.txt"])
+def test_a_glob_reports_the_folders_that_it_cannot_enter(load, tmp_path, monkeypatch, pattern):
+    def listdir(path, real=os.listdir):
+        if path.endswith("sealed"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path)
+
+    (tmp_path / "court/sealed").mkdir(parents=True)
+    (tmp_path / "court/unmounted").symlink_to("nowhere")
+    monkeypatch.setattr(os, "listdir", listdir)
+    found = {doc_id: status for doc_id, (status, _) in load(tmp_path / "court" / pattern).items()}
+    assert found == {"court/sealed": "failed", "court/unmounted": "failed"}
+
+
+def test_a_key_that_is_also_a_prefix(load, bucket):
+    (bucket / "court/a.txt").publish(b"Dismissed.")
+    (bucket / "court").publish(b"")
+    assert list(load(f"{bucket}/court")) == list(load(f"{bucket}/court/*")) == ["court/a.txt"]
+    (bucket / "court").publish(b"Allowed.")
+    assert list(load(f"{bucket}/court")) == ["court"]
+    assert list(load(f"{bucket}/court/")) == ["court/a.txt"]
+
+
 def test_index_files_are_not_judgments(load, storage):
     files = {
         "README.txt": b"This folder holds the judgments of the court.",
         "SHA256SUMS": b"ab12  a.txt",
         "__MACOSX/._a.txt": b"Mac OS X",
         "data.index.json": b'{"files": ["a.txt"], "file_count": 1}',
+        "out/manifest/listed-20200102T030405-ab12cd-0000001.txt": b"ab12",
         "metadata.csv": b"file,title\na.txt,Pell v. Board",
         "metadata.jsonl": b'{"file": "a.txt"}',
     }
