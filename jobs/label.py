@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
-from jobs.reading_options import reading_options
+from jobs.options.reading import reading_options
 from jobs.terminal import note, show_json, show_judgment
 from lexray.containers import Columns, is_container
 from lexray.document import Unreadable
@@ -22,10 +22,11 @@ def run(args: Namespace) -> int:
     inputs = named_inputs(args.inputs, args.s3_anonymous)
     model = locate(args.model) if args.model is not None else None
     reading = reading_options(args)
+    digest, args.labels = model_identity(model, args.labels)
     settings: dict[str, Any] = {"labels": args.labels, "split": args.split}
     if (columns := reading.columns) != Columns():
         settings["columns"] = asdict(columns) | {"keep": list(columns.keep)}
-    identity = {"model": model_identity(model, args.labels), "settings": settings}
+    identity = {"model": digest, "settings": settings}
     if args.out is not None:
         from jobs.label_archive import label_archive
 

@@ -46,15 +46,15 @@ def usable_cores() -> int:
     return int(joblib.cpu_count())
 
 
-def affordable_workers() -> int:
+def affordable_workers(bytes_each: int = _WORKER_BYTES) -> int:
     """One worker a core, as far as memory allows."""
     import psutil
 
-    return max(1, min(usable_cores(), int(psutil.virtual_memory().available // _WORKER_BYTES)))
+    return max(1, min(usable_cores(), int(psutil.virtual_memory().available // bytes_each)))
 
 
 @contextmanager
-def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
+def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Path]:
     """Run Ray with this many CPUs. Yields a private folder that lasts as long as it does."""
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_DIR else "/tmp"
     home = str(Path.home())
@@ -84,7 +84,7 @@ def local_ray(workers: int, verbose: bool = False) -> Iterator[Path]:
                 ray.init(
                     address="local",
                     num_cpus=workers,
-                    num_gpus=0,
+                    num_gpus=gpus,
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
                     log_to_driver=verbose,

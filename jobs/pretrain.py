@@ -6,21 +6,48 @@ from contextlib import closing
 from itertools import chain
 
 from jobs.local_ray import usable_cores
-from jobs.reading_options import reading_options
+from jobs.options.reading import reading_options
 from jobs.terminal import note, progress, show, show_json
-from lexray.inputs import list_files, named_inputs
+from lexray.inputs import Input, list_files, named_inputs
 from lexray.listing import check_named_tables, list_sources
-from lexray.loading import Loader
+from lexray.loading import Loader, Reading
 from lexray.model_folder import check_destination
 from lexray.sharding import in_shards
 from lexray.storage import locate
-from lexray.vectors import EPOCHS, WordVectors
+from lexray.vectors import WordVectors
 
 
 def run(args: Namespace) -> int:
-    out, reading = locate(args.out), reading_options(args)
+    out = locate(args.out)
     check_destination(out, args.replace)
-    inputs = named_inputs(args.inputs, args.s3_anonymous)
+    vectors, read, unread = learn_vectors(
+        named_inputs(args.inputs, args.s3_anonymous),
+        reading_options(args),
+        args.kind,
+        args.epochs,
+        args.workers,
+        args.seed,
+    )
+    vectors.save(out, args.replace)
+    words, bigrams = len(vectors.vocabulary.words), len(vectors.bigrams)
+    if args.json:
+        counts = {"words": words, "bigrams": bigrams, "documents": read, "not_read": unread}
+        show_json({"out": str(out), **counts})
+    else:
+        what = f"{words:,} words" + (f" and {bigrams:,} bigrams" if bigrams else "")
+        show(f"Saved vectors for {what} from {read:,} documents to {args.out}.")
+    return 0
+
+
+def learn_vectors(
+    inputs: dict[str, Input],
+    reading: Reading,
+    kind: str,
+    epochs: int | None,
+    threads: int | None,
+    seed: int,
+) -> tuple[WordVectors, int, int]:
+    """Also gives the counts of the documents that were read, and of those that were not."""
     check_named_tables(inputs, reading.columns)
     sources = (s for file in list_files(inputs) for s in list_sources(file, reading.columns))
     read, unread = 0, []
@@ -40,16 +67,6 @@ def run(args: Namespace) -> int:
             note(f"{len(unread):,} files were not read, such as {unread[0]}.")
         note("Learning word vectors.")
 
-    vectors = WordVectors.learn(
-        documents(),
-        epochs=args.epochs or EPOCHS,
-        threads=args.workers or usable_cores(),
-        seed=args.seed,
-    )
-    vectors.save(out, args.replace)
-    words = len(vectors.vocabulary.words)
-    if args.json:
-        show_json({"out": str(out), "words": words, "documents": read, "not_read": len(unread)})
-    else:
-        show(f"Saved vectors for {words:,} words from {read:,} documents to {args.out}.")
-    return 0
+    threads = threads or usable_cores()
+    vectors = WordVectors.learn(documents(), kind, epochs=epochs, threads=threads, seed=seed)
+    return vectors, read, len(unread)

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import textwrap
+from itertools import cycle
 from typing import Any
 
 from marro.labelled import LabelledText
@@ -49,12 +50,14 @@ def show_judgment(judgment: LabelledText) -> None:
     )
     roles = {sentence.role for sentence in judgment}
     margin = max(map(len, roles))
+    spare = cycle([*_COLOURS.values()][:-1])
+    colours = {role: _COLOURS.get(to_marro(role)) or next(spare) for role in sorted({*roles, NONE})}
     wrapper = textwrap.TextWrapper(
         max(30, min(shutil.get_terminal_size().columns, 120) - margin - 8)
     )
 
     def paint(text: str, role: str) -> str:
-        return f"\033[{_COLOURS[to_marro(role)]}m{text}\033[0m" if coloured else text
+        return f"\033[{colours[role]}m{text}\033[0m" if coloured else text
 
     lines: list[str] = []
     page, previous = None, None
@@ -64,12 +67,10 @@ def show_judgment(judgment: LabelledText) -> None:
         if sentence.page is not None and sentence.page > (page or 0):
             page = sentence.page
             lines.append(paint(f"[page {page}]", NONE))
-        text = _plain(sentence.text, sys.stdout)
+        role, text = _plain(sentence.role, sys.stdout), _plain(sentence.text, sys.stdout)
         if is_terminal:
             text = ("\n" + " " * (margin + 7)).join(wrapper.wrap(text))
-        lines.append(
-            paint(f"{sentence.role:{margin}} {sentence.confidence:.2f}  {text}", sentence.role)
-        )
+        lines.append(paint(f"{role:{margin}} {sentence.confidence:.2f}  {text}", sentence.role))
         previous = sentence
     if is_terminal and roles <= set(_COLOURS):
         lines += [

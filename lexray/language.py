@@ -1,5 +1,6 @@
 """Whether a document is in the language that a vocabulary was learned from."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from lexray.document import Status, Unreadable
@@ -8,6 +9,7 @@ from lexray.words import Vocabulary, spaced_words
 _SAMPLE_SENTENCES = (6, 60)
 _COMMONEST = 60
 _MIN_BYTES = 24
+_OWN_WORDS = 50_000
 
 
 def check_language(sentences: Sequence[str], vocabulary: Vocabulary) -> None:
@@ -30,3 +32,16 @@ def check_language(sentences: Sequence[str], vocabulary: Vocabulary) -> None:
     if size >= _MIN_BYTES and 10 * size > len(sample) and known < enough * size:
         cause = f"not in the model's language: it knows {known / size:.0%} of the words"
         raise Unreadable(Status.UNSUPPORTED, cause)
+
+
+def vocabulary_for(documents: Sequence[Sequence[str]], usual: Vocabulary) -> Vocabulary:
+    """`usual` if these documents are all in its language, and otherwise their own words."""
+    try:
+        for sentences in documents:
+            check_language(sentences, usual)
+    except Unreadable:
+        counts = Counter(word for d in documents for word in spaced_words(d).decode().split())
+        return Vocabulary(
+            list(dict.fromkeys([*dict(counts.most_common(_OWN_WORDS)), *usual.words]))
+        )
+    return usual

@@ -8,8 +8,9 @@ from typing import Any
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from lexray import workspace
 from lexray.errors import UsageError
-from lexray.storage import PathLike, locate
+from lexray.storage import Location, PathLike, locate
 
 FORMAT_VERSION = 1
 _SETTINGS = "model.json"
@@ -63,13 +64,18 @@ def read_settings(path: PathLike, kinds: tuple[str, ...]) -> dict[str, Any]:
     return settings
 
 
+def is_saved(folder: Location) -> bool:
+    """The settings are written last."""
+    return bool((folder / _SETTINGS).stat())
+
+
 def check_destination(path: PathLike, replace: bool = False) -> None:
     """Refuse a path where saving would destroy something. Call it before a long training run."""
     folder = locate(path)
     if not (found := folder.stat()):
         return
     names = {entry.name for entry in folder.children()} if found.kind == "folder" else None
-    if names is None or names - {_SETTINGS, _WEIGHTS}:
+    if names is None or names - {_SETTINGS, _WEIGHTS, workspace.FOLDER}:
         raise UsageError(f"{path} holds something other than a model. Give a new folder.")
     if _SETTINGS in names and not replace:
         raise UsageError(f"{path} already holds a model. Give a new folder, or use --replace.")

@@ -1,30 +1,46 @@
 """The settings that a role model is built and trained from. The defaults are the bundled recipe."""
 
-import json
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
-from lexray.characters import decode
 from lexray.errors import UsageError
-from lexray.storage import PathLike, locate
 
+ENCODERS = ("conv", "sent2vec", "transformer")
 _SHARES = ("word_dropout", "cue_dropout", "dropout", "front_matter_swap", "resplit_share")
-_MAY_BE_ZERO = ("attention_blocks", "shift_size", "seed")
+_MAY_BE_ZERO = (
+    "trained_layers word_lstm_size attention_blocks attention_window shift_size shift_epochs seed"
+).split()
+# These give the weights their shapes and meaning, so training on from a model cannot change them.
+DESIGN = (
+    "encoder filters width transformer word_lstm_size attention_blocks attention_heads "
+    "attention_window lstm_size shift_size crf"
+).split()
 
 
 @dataclass(frozen=True)
 class Config:
     # Sentence encoder
+    encoder: str = "conv"
     filters: int = 256
     width: int = 160
+    transformer: str = "nlpaueb/legal-bert-small-uncased"
+    trained_layers: int = 2
+    max_tokens: int = 256
+    word_lstm_size: int = 0
+    mixed_precision: bool = True
     # Document layers. Zero blocks, or a shift size of zero, leaves that part out.
     attention_blocks: int = 1
     attention_heads: int = 5
     attention_window: int = 16
     lstm_size: int = 96
     shift_size: int = 32
+    crf: bool = True
     # Training
     epochs: int = 22
+    shift_epochs: int = 0
     learning_rate: float = 2e-3
+    transformer_learning_rate: float = 2e-4
     weight_decay: float = 0.05
     passage_length: int = 192
     batch_passages: int = 2
@@ -42,33 +58,44 @@ class Config:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value, whole = getattr(self, field.name), field.type is int
-            lowest = int(whole and field.name not in _MAY_BE_ZERO)
-            highest = 1 if field.name in _SHARES else 2**32
-            if (
-                type(value) not in ((int,) if whole else (int, float))
-                or not lowest <= value <= highest
-            ):
-                kind = "a whole number" if whole else "a number"
-                bounds = "0 to 1" if highest == 1 else f"{lowest} or more"
-                raise UsageError(f"{field.name} is {value!r}. It must be {kind} of {bounds}.")
-        if self.width % self.attention_heads:
+            if wanted := _wanted(field.name, field.type, value := getattr(self, field.name)):
+                raise UsageError(f"{field.name} is {value!r}. It must be {wanted}.")
+        if self.encoder == "conv":
+            self.check_heads(self.width)
+        if self.shift_epochs and not self.shift_size:
+            raise UsageError("shift_epochs needs the shift task. Set shift_size, or drop it.")
+
+    def check_heads(self, width: int) -> None:
+        if self.attention_blocks and width % self.attention_heads:
             raise UsageError(
-                f"width is {self.width}. It must be a multiple of {self.attention_heads} heads."
+                f"The encoder's width is {width}, no multiple of {self.attention_heads} heads. "
+                "Change attention_heads."
             )
 
-    @classmethod
-    def from_file(cls, path: PathLike) -> "Config":
-        """The defaults, changed by a JSON object."""
-        data = locate(path).read()
-        try:
-            changes = dict(json.loads(decode(data)))
-        except (ValueError, TypeError) as error:
-            raise UsageError(f"{path} must hold a JSON object of settings: {error}.") from None
-        known = [field.name for field in fields(cls)]
+    def changed(self, changes: Mapping[str, Any], where: object) -> "Config":
+        """`where` the changes came from begins any message."""
+        known = [field.name for field in fields(self)]
         if unknown := changes.keys() - known:
-            raise UsageError(f"{path}: no setting is named {min(unknown)}. Use {', '.join(known)}.")
-        return cls(**changes)
+            name = min(map(str, unknown))
+            raise UsageError(f"{where}: no setting is named {name}. Use {', '.join(known)}.")
+        try:
+            return replace(self, **changes)
+        except UsageError as error:
+            raise UsageError(f"{where}: {error}") from None
 
     def prior_weight(self, label_set: str) -> float:
         return self.prior_weight_build if label_set == "build" else self.prior_weight_marro
+
+
+def _wanted(name: str, kind: Any, value: Any) -> str | None:
+    """What the value must be, if it is not."""
+    if name == "encoder":
+        return None if value in ENCODERS else " or ".join(ENCODERS)
+    if kind in (str, bool):
+        return None if type(value) is kind else "text" if kind is str else "true or false"
+    lowest = 16 if name == "max_tokens" else int(kind is int and name not in _MAY_BE_ZERO)
+    highest = 1 if name in _SHARES else 2**32
+    if type(value) in (int, kind) and lowest <= value <= highest:
+        return None
+    bounds = "0 to 1" if highest == 1 else f"{lowest} or more"
+    return f"{'a whole number' if kind is int else 'a number'} of {bounds}"

@@ -22,8 +22,11 @@ class _Posterior:
 class MarginalCRF(torchcrf.CRF):  # type: ignore[misc]
     """Emissions are [documents, sentences, tags]; a mask is a non-empty prefix of each row."""
 
-    def __init__(self, tags: int) -> None:
+    def __init__(self, tags: int, independent: bool = False) -> None:
+        """With `independent`, every transition stays at zero, which leaves a plain softmax."""
         super().__init__(tags, batch_first=True)
+        for weight in self.parameters() if independent else ():
+            weight.requires_grad_(False).zero_()
 
     def marginals(self, emissions: Tensor, mask: Tensor) -> NDArray[np.float64]:
         """Each tag's probability at each sentence, over all tag sequences."""

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 from lexray.errors import UsageError
 from lexray.words import spaced_words
@@ -72,20 +72,27 @@ def _given_folds(corpus: Corpus, folds: list[list[str]], count: int) -> list[int
     return [fold_of[document.id] for document in corpus.documents]
 
 
-def split_fold(
-    corpora: Sequence[Corpus], fold: int, count: int
-) -> tuple[list[LabelledDocument], list[Corpus]]:
-    """One fold's training documents, and each corpus's test part.
+def fold_count(corpora: Sequence[Corpus], asked: int | None = None) -> int:
+    return asked or next((len(corpus.folds) for corpus in corpora if corpus.folds), DEFAULT_FOLDS)
+
+
+def split_folds(
+    corpora: Sequence[Corpus], count: int
+) -> list[tuple[list[LabelledDocument], list[Corpus]]]:
+    """For each fold, its training documents and each corpus's test part.
 
     A training document that overlaps a test document, in any corpus, is left out.
     """
     assigned = [assign_folds(corpus, count) for corpus in corpora]
-    tests = [
-        Corpus(corpus.name, [d for d, f in zip(corpus.documents, folds, strict=True) if f == fold])
-        for corpus, folds in zip(corpora, assigned, strict=True)
-    ]
     documents = [document for corpus in corpora for document in corpus.documents]
     groups = copy_groups(documents)
-    flat = [f for folds in assigned for f in folds]
-    tested = {group for group, f in zip(groups, flat, strict=True) if f == fold}
-    return [d for d, group in zip(documents, groups, strict=True) if group not in tested], tests
+    splits = []
+    for fold in range(count):
+        tests = [
+            Corpus(c.name, [d for d, f in zip(c.documents, folds, strict=True) if f == fold])
+            for c, folds in zip(corpora, assigned, strict=True)
+        ]
+        tested = {g for g, f in zip(groups, chain(*assigned), strict=True) if f == fold}
+        training = [d for d, group in zip(documents, groups, strict=True) if group not in tested]
+        splits.append((training, tests))
+    return splits

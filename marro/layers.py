@@ -33,7 +33,10 @@ class Linear(nn.Linear):
 
 
 class WindowedAttention(nn.Module):
-    """Multi-head self-attention over the sentences within `window` places, at linear cost."""
+    """Multi-head self-attention over the sentences within `window` places, at linear cost.
+
+    With a window of 0, each sentence sees its whole document.
+    """
 
     def __init__(self, width: int, heads: int, window: int, dropout: float) -> None:
         super().__init__()
@@ -47,6 +50,17 @@ class WindowedAttention(nn.Module):
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """states [documents, sentences, width], mask [documents, sentences] -> like states"""
+        mixed = self._nearby(states, mask) if self.window else self._everywhere(states, mask)
+        result: Tensor = self.norm(states + self.dropout(self.merge(mixed)))
+        return result
+
+    def _everywhere(self, states: Tensor, mask: Tensor) -> Tensor:
+        projected = self.query_key_value(states).unflatten(2, (3, self.heads, -1))
+        queries, keys, values = projected.permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, mask[:, None, None])
+        return mixed.transpose(1, 2).flatten(2)
+
+    def _nearby(self, states: Tensor, mask: Tensor) -> Tensor:
         documents, length, width = states.shape
         size = self.window
         spare = -length % size + size
@@ -68,9 +82,7 @@ class WindowedAttention(nn.Module):
         distance = (place - place[size : 2 * size, None]).abs()
         visible = ((distance <= size) & real[:, None, None]) | (distance == 0)
         mixed = functional.scaled_dot_product_attention(queries, keys, values, visible)
-        mixed = mixed.transpose(1, 2).reshape(documents, -1, width)[:, :length]
-        result: Tensor = self.norm(states + self.dropout(self.merge(mixed)))
-        return result
+        return mixed.transpose(1, 2).reshape(documents, -1, width)[:, :length]
 
 
 class BiLSTM(nn.Module):

@@ -10,8 +10,7 @@ from torch.nn import functional
 
 from marro.config import Config
 from marro.crf import MarginalCRF
-from marro.encoder import ConvEncoder
-from marro.features import Passage
+from marro.encoders.encoder import Encoder, Inputs
 from marro.layers import BiLSTM, WindowedAttention
 
 
@@ -47,20 +46,20 @@ class Head(nn.Module):
 
     log_prior: Tensor
 
-    def __init__(self, sentence_width: int, context_width: int, labels: int) -> None:
+    def __init__(self, sentence_width: int, context_width: int, labels: int, crf: bool) -> None:
         super().__init__()
         self.emit = nn.Linear(context_width, labels)
         self.emit_alone = nn.Linear(sentence_width, labels)
-        self.crf = MarginalCRF(labels)
+        self.crf = MarginalCRF(labels, independent=not crf)
         self.register_buffer("log_prior", torch.zeros(labels))
 
 
 class Network(nn.Module):
-    def __init__(self, config: Config, word_vectors: Tensor, labels: Mapping[str, int]) -> None:
+    def __init__(self, config: Config, encoder: Encoder, labels: Mapping[str, int]) -> None:
         """`labels` gives each label set's size."""
         super().__init__()
-        width = config.width
-        self.encoder = ConvEncoder(config, word_vectors)
+        self.encoder, width = encoder, encoder.width
+        config.check_heads(width)
         self.attention = nn.ModuleList(
             WindowedAttention(
                 width, config.attention_heads, config.attention_window, config.dropout
@@ -72,15 +71,18 @@ class Network(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         context_width = 2 * (config.lstm_size + config.shift_size)
         self.heads = nn.ModuleDict(
-            {name: Head(width, context_width, count) for name, count in labels.items()}
+            {name: Head(width, context_width, count, config.crf) for name, count in labels.items()}
         )
 
     def head(self, label_set: str) -> Head:
         return cast(Head, self.heads[label_set])
 
-    def forward(self, passages: list[Passage]) -> States:
-        lengths = [len(passage) for passage in passages]
-        vectors = self.dropout(self.encoder(passages))
+    def forward(self, passages: list[Inputs]) -> States:
+        return self.read(self.encoder(passages), [len(passage) for passage in passages])
+
+    def read(self, vectors: Tensor, lengths: list[int]) -> States:
+        """The document layers, over the encoder's [sentences of all the passages, width]."""
+        vectors = self.dropout(vectors)
         alone = nn.utils.rnn.pad_sequence(list(vectors.split(lengths)), batch_first=True)
         mask = (torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]).to(alone.device)
         states = alone

@@ -8,21 +8,25 @@ from pathlib import Path
 from lexray.errors import UsageError
 from lexray.model_folder import read_settings
 from lexray.storage import PathLike
+from marro.labels import OWN
 
 KIND = "roles"
 BUNDLED = Path(__file__).parent / "bundled"
 
 
-def check_label_set(wanted: str, available: Collection[str]) -> None:
+def chosen_label_set(wanted: str | None, available: Collection[str]) -> str:
+    """By default a user's own labels, where the model has them, and otherwise the seven roles."""
+    wanted = wanted or (OWN if OWN in available else "marro")
     if wanted not in available:
         raise UsageError(
             f"This model does not give {wanted!r} labels. Use {' or '.join(available)}, "
             "or another model."
         )
+    return wanted
 
 
-def model_identity(path: PathLike | None, labels: str) -> str:
-    """A hash of a model's settings and weights, once it is known to give these labels."""
+def model_identity(path: PathLike | None, labels: str | None) -> tuple[str, str]:
+    """A hash of a model's settings and weights, and the label set that it is to give."""
     settings = read_settings(path or BUNDLED, kinds=(KIND,))
-    check_label_set(labels, settings["labels"])
-    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    return digest, chosen_label_set(labels, settings["labels"])

@@ -1,40 +1,32 @@
 """Fitting the network to labelled documents."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
+from lexray.checkpoint import load_checkpoint, save_checkpoint
+from lexray.data_parallel import place_in_group, sum_gradients
 from lexray.errors import UsageError
+from lexray.precision import best_device, fast_dtype
+from lexray.storage import Location, PathLike, locate
 from lexray.vectors import WordVectors
 from marro.config import Config
 from marro.corpus import LabelledDocument
-from marro.features import Passage
-from marro.labels import LABEL_SETS, NONE, to_marro
+from marro.examples import NO_LABEL, Example, batches, labels_seen
+from marro.losses import padded_tags, role_loss, shift_loss
 from marro.model import RoleModel
-from marro.network import Network
+from marro.recipe import Recipe
 from marro.resplit import resplit
-from marro.saved import BUNDLED
 
-_NO_LABEL = -1
-
-
-@dataclass(frozen=True)
-class _Example:
-    """`tags` is [sentences, label sets]. `front` counts the sentences of the cause title."""
-
-    passage: Passage
-    tags: NDArray[np.int64]
-    front: int = 0
-
-    def __getitem__(self, part: slice) -> "_Example":
-        return _Example(self.passage[part], self.tags[part])
+# The loss is divided by a constant, so that a sentence weighs the same in any passage.
+_USUAL_PASSAGE = 192
+_SECONDS_BETWEEN_CHECKPOINTS = 5
 
 
 def train(
@@ -42,138 +34,156 @@ def train(
     config: Config | None = None,
     vectors: WordVectors | None = None,
     on_epoch: Callable[[int, float], None] | None = None,
+    *,
+    start: RoleModel | None = None,
+    cache: PathLike | None = None,
 ) -> RoleModel:
-    """Train from scratch on frozen word vectors: by default, those of the bundled model.
+    """Train from scratch, by default on the bundled model's word vectors, or on from `start`.
 
     There is one output for each label set that the documents have. `on_epoch` is given the epoch's
-    number and mean loss. No data is held out: the last epoch's weights are the model.
+    number and mean loss. No data is held out: the last epoch's weights are the model. `cache` is a
+    folder that keeps the output of a transformer's frozen layers for later calls.
     """
-    if not documents:
-        raise UsageError("There are no documents to train on. Give more labelled judgments.")
-    config = config or Config()
-    vectors = vectors or WordVectors.load(BUNDLED)
-    labels = _labels_seen(documents)
-    examples = [_example(document, labels, vectors) for document in documents]
-    recut = [
-        _example(resplit(document), labels, vectors) if document.raw else example
-        for document, example in zip(documents, examples, strict=True)
-    ]
-    random = np.random.default_rng(config.seed)
-    with torch.random.fork_rng():
-        torch.manual_seed(config.seed)
-        model = RoleModel(config, labels, vectors)
-        network = model.network.train()
-        for column, name in enumerate(labels):
-            tags = np.concatenate([example.tags[:, column] for example in examples])
-            counts = np.bincount(tags[tags != _NO_LABEL])
+    recipe = Recipe(config or (start.config if start else Config()), vectors, start)
+    with tempfile.TemporaryDirectory(prefix="lexray-") as scratch:
+        return Training(documents, recipe, locate(cache or scratch)).finish(on_epoch=on_epoch)
+
+
+class Training:
+    """One fit. Each epoch is seeded afresh, so one resumed from `checkpoint` ends as if unbroken.
+
+    In a process group, each member takes a share of every batch.
+    """
+
+    def __init__(
+        self,
+        documents: Sequence[LabelledDocument],
+        recipe: Recipe,
+        cache: Location,
+        checkpoint: Location | None = None,
+    ) -> None:
+        if not documents:
+            raise UsageError("There are no documents to train on. Give more labelled judgments.")
+        self._config = config = recipe.config
+        self._checkpoint, self._device = checkpoint, best_device()
+        self.total_epochs = config.shift_epochs + config.epochs
+        labels = labels_seen(documents)
+        with torch.random.fork_rng():
+            torch.manual_seed(config.seed)
+            self.model = recipe.new_model(labels, documents)
+        self._network = network = self.model.network.to(self._device)
+
+        raw = [i for i, d in enumerate(documents) if d.raw and config.resplit_share]
+        both = [*documents, *(resplit(documents[i]) for i in raw)]
+        inputs = network.encoder.prepare_to_train([d.sentences for d in both], cache)
+        self._examples = [Example.of(d, x, labels) for d, x in zip(both, inputs, strict=True)]
+        # For each document, its example as given and as Lexray would split it.
+        recut = {i: len(documents) + n for n, i in enumerate(raw)}
+        self._choices = [(i, recut.get(i, i)) for i in range(len(documents))]
+        if not recipe.start:
+            network.encoder.calibrate(inputs)
+        all_tags = np.concatenate([example.tags for example in self._examples[: len(documents)]])
+        for name, tags in zip(labels, all_tags.T, strict=True):
+            counts = np.bincount(tags[tags != NO_LABEL])
             network.head(name).log_prior.copy_(torch.from_numpy(np.log(counts / counts.sum())))
-        optimiser = torch.optim.AdamW(
-            network.parameters(), weight_decay=config.weight_decay, fused=True
+
+        self._weights = {k: w for k, w in network.named_parameters() if w.requires_grad}
+        rates: dict[float, list[nn.Parameter]] = {}
+        for name, weight in self._weights.items():
+            is_pretrained = name.startswith("encoder.transformer.")
+            rate = config.transformer_learning_rate if is_pretrained else config.learning_rate
+            rates.setdefault(rate, []).append(weight)
+        self._optimiser = torch.optim.AdamW(
+            [{"params": weights, "peak": rate} for rate, weights in rates.items()],
+            weight_decay=config.weight_decay,
+            fused=True,
         )
-        for epoch in range(config.epochs):
-            chosen = [
-                new if random.random() < config.resplit_share else given
-                for given, new in zip(examples, recut, strict=True)
-            ]
-            batches = _batches(chosen, config, random)
-            total = 0.0
-            for step, batch in enumerate(batches):
-                done = (epoch + (step + 0.5) / len(batches)) / config.epochs
-                optimiser.param_groups[0]["lr"] = config.learning_rate * _one_cycle(done)
-                loss = _loss(network, batch, config)
-                optimiser.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-                optimiser.step()
-                total += loss.item()
+        is_half = config.mixed_precision and fast_dtype(self._device) == torch.float16
+        self._scaler = torch.amp.GradScaler(self._device.type, enabled=is_half)
+        self._is_encoded, self._saved_at = False, time.monotonic()
+        self.epoch = (
+            load_checkpoint(checkpoint, self._weights, self._optimiser) if checkpoint else 0
+        )
+
+    def finish(
+        self, until: int | None = None, on_epoch: Callable[[int, float], None] | None = None
+    ) -> RoleModel:
+        """Train to the end, or for now only `until` that many epochs are done."""
+        while self.epoch < (until or self.total_epochs):
+            with torch.random.fork_rng():
+                loss = self._run_epoch()
+            self.epoch += 1
+            is_due = time.monotonic() - self._saved_at >= _SECONDS_BETWEEN_CHECKPOINTS
+            if self.epoch == self.total_epochs:
+                # Weights are stored in half precision: what is scored must be what is saved.
+                self._network.half().float()
+            elif self._checkpoint and is_due and place_in_group()[0] == 0:
+                save_checkpoint(self._checkpoint, self.epoch, self._weights, self._optimiser)
+                self._saved_at = time.monotonic()
             if on_epoch:
-                on_epoch(epoch + 1, total / len(batches))
-    # Weights are stored in half precision: what is scored must be what is saved.
-    network.half().float().eval()
-    return model
+                on_epoch(self.epoch, loss)
+        return self.model
+
+    def _run_epoch(self) -> float:
+        config, (rank, members) = self._config, place_in_group()
+        random = np.random.default_rng([config.seed, self.epoch])
+        torch.manual_seed(int(random.integers(2**62)) + rank)
+        only_shift = self.epoch < config.shift_epochs
+        if config.shift_epochs and not only_shift and not self._is_encoded:
+            self._freeze_shift_model()
+        first, count = (
+            (0, config.shift_epochs) if only_shift else (config.shift_epochs, config.epochs)
+        )
+        chosen = [
+            self._examples[new if random.random() < config.resplit_share else given]
+            for given, new in self._choices
+        ]
+        size = max(config.batch_passages, members)
+        steps, total = batches(chosen, config, size, random), 0.0
+        self._network.train()
+        for step, batch in enumerate(steps):
+            done = (self.epoch - first + (step + 0.5) / len(steps)) / count
+            for group in self._optimiser.param_groups:
+                group["lr"] = group["peak"] * _one_cycle(done)
+            self._optimiser.zero_grad()
+            loss = torch.zeros((), device=self._device, requires_grad=True)
+            if share := batch[rank::members]:
+                loss = self._loss(share, only_shift) / (size * _USUAL_PASSAGE)
+            self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+            sum_gradients(list(self._weights.values()))
+            self._scaler.unscale_(self._optimiser)
+            nn.utils.clip_grad_norm_(self._weights.values(), 1.0, foreach=True)
+            self._scaler.step(self._optimiser)
+            self._scaler.update()
+            total += loss.item() * members
+        self._network.eval()
+        if not all(weight.isfinite().all() for weight in self._weights.values()):
+            raise UsageError("Training has diverged. Lower learning_rate.")
+        return total / len(steps)
+
+    def _loss(self, batch: list[Example], only_shift: bool) -> Tensor:
+        network, config, inputs = self._network, self._config, [e.inputs for e in batch]
+        vectors = torch.cat(inputs) if self._is_encoded else network.encoder(inputs)
+        states = network.read(vectors, [len(example.tags) for example in batch])
+        tags = padded_tags(batch, states)
+        if only_shift:
+            return shift_loss(network, states, tags)
+        loss = role_loss(network, states, tags, config.sentence_weight)
+        if network.shift is not None and not self._is_encoded:
+            loss += config.shift_weight * shift_loss(network, states, tags)
+        return loss
+
+    @torch.no_grad()
+    def _freeze_shift_model(self) -> None:
+        """The encoder and the shift branch are finished, so each sentence is encoded once more."""
+        assert self._network.shift is not None
+        encoder = self._network.encoder.requires_grad_(False)
+        self._network.shift.requires_grad_(False)
+        self._examples = [replace(e, inputs=encoder([e.inputs])) for e in self._examples]
+        self._is_encoded = True
 
 
 def _one_cycle(done: float, warm_up: float = 0.1) -> float:
     if done < warm_up:
         return done / warm_up
     return (1 + math.cos(math.pi * (done - warm_up) / (1 - warm_up))) / 2
-
-
-def _labels_seen(documents: Sequence[LabelledDocument]) -> dict[str, list[str]]:
-    labels = {}
-    for name, known in LABEL_SETS.items():
-        seen = {label for document in documents for label in document.labels_in(name) or ()}
-        if seen:
-            labels[name] = [label for label in known if label in seen]
-    return labels
-
-
-def _example(
-    document: LabelledDocument, labels: Mapping[str, list[str]], vectors: WordVectors
-) -> _Example:
-    tags = np.full((len(document.sentences), len(labels)), _NO_LABEL)
-    for column, (name, known) in enumerate(labels.items()):
-        if own := document.labels_in(name):
-            tags[:, column] = [known.index(label) for label in own]
-    front = len(list(takewhile(lambda label: to_marro(label) == NONE, document.labels)))
-    return _Example(Passage.of(document.sentences, vectors.vocabulary), tags, front)
-
-
-def _swap_front(example: _Example, donor: _Example, random: np.random.Generator) -> _Example:
-    """Drop a document's cause title or lend it one, so that having one says nothing of the rest.
-
-    Half the time it gets a few lines of one instead: BUILD's titles are long, but many are not.
-    """
-    if example.front == len(example.tags):
-        return example
-    rows = 0 if example.front else donor.front
-    if random.random() < 0.5:
-        rows = min(donor.front, int(random.integers(1, 5)))
-    parts = [donor[:rows], example[example.front :]]
-    tags = np.concatenate([part.tags for part in parts])
-    return _Example(Passage.joined([part.passage for part in parts]), tags)
-
-
-def _batches(
-    examples: Sequence[_Example], config: Config, random: np.random.Generator
-) -> list[list[_Example]]:
-    """One epoch: every document, cut at new places into passages of like length."""
-    donors = [example for example in examples if example.front]
-    passages = []
-    for example in examples:
-        if donors and random.random() < config.front_matter_swap:
-            example = _swap_front(example, donors[random.integers(len(donors))], random)
-        if random.random() < config.cue_dropout:
-            example = _Example(example.passage.without_cues(), example.tags)
-        length = len(example.tags)
-        count = math.ceil(length / config.passage_length)
-        cuts = (np.arange(1, count) + random.uniform(-0.3, 0.3)) * length / count
-        edges = [0, *cuts.astype(int), length]
-        passages += [example[a:b] for a, b in pairwise(edges) if a < b]
-    passages = [passages[i] for i in random.permutation(len(passages))]
-    size = config.batch_passages
-    return [passages[start : start + size] for start in range(0, len(passages), size)]
-
-
-def _loss(network: Network, batch: list[_Example], config: Config) -> Tensor:
-    states = network([example.passage for example in batch])
-    all_tags = torch.nn.utils.rnn.pad_sequence(
-        [torch.from_numpy(example.tags) for example in batch], True, _NO_LABEL
-    ).to(states.mask.device)
-    loss: Tensor = states.alone.new_zeros(())
-    for column, name in enumerate(network.heads):
-        head, tags = network.head(name), all_tags[..., column]
-        known = tags != _NO_LABEL
-        whole = (known == states.mask).all(1)
-        if whole.any():
-            emissions = head.emit(states.in_context[whole])
-            loss += head.crf.loss(emissions, tags[whole].clamp(min=0), states.mask[whole])
-        alone = head.emit_alone(states.alone[known])
-        loss += config.sentence_weight * functional.cross_entropy(
-            alone, tags[known], reduction="sum"
-        )
-    if network.shift is not None:
-        changed = functional.pad((all_tags[:, 1:] != all_tags[:, :-1]).any(2), (1, 0)).long()
-        shift_loss = network.shift.crf.loss(states.shift_emissions, changed, states.mask)
-        loss += config.shift_weight * shift_loss
-    return loss / (config.batch_passages * config.passage_length)

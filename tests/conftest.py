@@ -1,5 +1,7 @@
+import functools
 import io
 import os
+import re
 import subprocess
 import sys
 import tarfile
@@ -202,3 +204,35 @@ def corpus_folder(tmp_path):
         ]
         (folder / f"{thing}.txt").write_text("\n".join(lines) + "\n")
     return folder
+
+
+@pytest.fixture(scope="session")
+def make_encoder(tmp_path_factory, judgment):
+    """A tiny Hugging Face encoder with random weights, as a folder."""
+
+    @functools.cache
+    def make(model_type="bert"):
+        import torch
+        import transformers
+
+        words = dict.fromkeys(re.findall(r"[a-z]+|\S", judgment.lower()))
+        tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words]
+        folder = tmp_path_factory.mktemp(model_type)
+        vocabulary = {token: number for number, token in enumerate(tokens)}
+        transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+        config = transformers.AutoConfig.for_model(
+            model_type,
+            vocab_size=len(tokens),
+            hidden_size=32,
+            num_hidden_layers=3,
+            num_attention_heads=2,
+            intermediate_size=48,
+            max_position_embeddings=66,
+            initializer_range=0.2,
+            pad_token_id=0,
+        )
+        torch.manual_seed(0)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return make

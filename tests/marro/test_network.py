@@ -7,9 +7,11 @@ import pytest
 import torch
 from torch import nn
 
+from lexray.vectors import WordVectors
+from lexray.words import Vocabulary
 from marro.config import Config
 from marro.crf import MarginalCRF
-from marro.encoder import ConvEncoder
+from marro.encoders.conv import ConvEncoder
 from marro.layers import BiLSTM, Linear, WindowedAttention
 
 
@@ -96,7 +98,7 @@ def test_bilstm_matches_pytorchs_on_unpadded_input():
 def test_the_encoders_look_ups_match_a_convolution():
     vectors = torch.randn(50, 6)
     vectors[:2] = 0
-    encoder = ConvEncoder(Config(filters=5), vectors).eval()
+    encoder = ConvEncoder(Config(filters=5), WordVectors(Vocabulary([]), vectors.numpy())).eval()
     sentences = [torch.randint(1, 50, (length,)) for length in (1, 7, 8, 0, 9, 5000, 16)]
     found = encoder.pool(torch.cat(sentences).int().numpy(), np.array([len(s) for s in sentences]))
     for row, words in zip(found, sentences, strict=True):

@@ -1,5 +1,6 @@
 """The small in-domain sentence encoder: a convolution over frozen word vectors, pooled."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -8,8 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lexray.vectors import WordVectors
 from lexray.words import PAD, UNKNOWN
 from marro.config import Config
+from marro.encoders.encoder import Encoder
 from marro.features import FEATURES, Passage
 from marro.layers import Linear, linear
 
@@ -28,21 +31,24 @@ def _runs(sizes: NDArray[np.int64], limit: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)])]
 
 
-class ConvEncoder(nn.Module):
+class ConvEncoder(Encoder):
     word_vectors: Tensor
 
-    def __init__(self, config: Config, word_vectors: Tensor) -> None:
+    def __init__(self, config: Config, vectors: WordVectors) -> None:
         super().__init__()
-        self.register_buffer("word_vectors", word_vectors)
+        self.width, self._vocabulary = config.width, vectors.vocabulary
+        self.register_buffer("word_vectors", torch.tensor(vectors.table), persistent=False)
         self.word_dropout = config.word_dropout
-        self.conv = nn.Conv1d(word_vectors.shape[1], config.filters, _KERNEL, padding=1)
+        self.conv = nn.Conv1d(vectors.table.shape[1], config.filters, _KERNEL, padding=1)
         self.dropout = nn.Dropout(config.dropout)
         self.project = Linear(3 * config.filters, config.width)
         self.project_features = nn.Linear(FEATURES, config.width, bias=False)
         self.norm = nn.LayerNorm(config.width)
 
+    def prepare(self, sentences: Sequence[str]) -> Passage:
+        return Passage.of(sentences, self._vocabulary)
+
     def forward(self, passages: list[Passage]) -> Tensor:
-        """[sentences of all the passages, width]"""
         whole = Passage.joined(passages)
         features = self._tensor(np.concatenate([passage.features() for passage in passages]))
         parts = _runs(whole.lengths + _BLOCK, _WORDS_AT_ONCE)

@@ -1,0 +1,118 @@
+"""`lexray roles paper`: every model of the MARRO paper, and its tables."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from itertools import chain
+
+from jobs.options.reading import reading_options
+from jobs.options.recipe import corpora_of, optional, with_options
+from jobs.pretrain import learn_vectors
+from jobs.terminal import note, progress, show, show_json
+from jobs.train_on_ray import run_fits
+from lexray.errors import UsageError
+from lexray.inputs import named_inputs
+from lexray.language_models import open_language_model
+from lexray.model_folder import is_saved
+from lexray.storage import Location, locate
+from lexray.vectors import WordVectors
+from lexray.workspace import FOLDER, Workspace, digest, workspace
+from marro.config import Config
+from marro.corpus import Corpus
+from marro.evaluation import Fit, fold_fits
+from marro.folds import fold_count
+from marro.paper_tables import paper_tables
+from marro.presets import ABLATIONS, PRESETS
+from marro.prompting import prompt_results
+from marro.recipe import Recipe
+from marro.results import DocumentResult, Results
+
+_TRAINED = {name: config for name, config in (PRESETS | ABLATIONS).items() if name != "default"}
+_SHOTS = {"zero-shot": 0, "few-shot": 1}
+
+
+def run(args: Namespace) -> int:
+    names = _chosen(args)
+    corpora, out = corpora_of(args), locate(args.out)
+    if (held := {entry.name for entry in out.children()}) and FOLDER not in held:
+        raise UsageError(f"{out} already holds something else. Give --out a new folder.")
+    configs = {name: with_options(_TRAINED[name], args) for name in names if name in _TRAINED}
+    for config in configs.values():
+        if config.encoder == "transformer":
+            # A name that cannot be loaded must show before the vectors are learned.
+            config.check_heads(Recipe(config).encoder().width)
+    with workspace(out, optional(args.cache), keep_results=True) as work:
+        runs = _train(args, corpora, configs, work, out)
+        runs |= {name: _prompt(args, corpora, name, work) for name in names if name in _SHOTS}
+        for name, results in runs.items():
+            results.save(out / name)
+        tables = paper_tables(runs, [corpus.name for corpus in corpora])
+        (out / "tables.md").publish(tables.encode())
+    if args.json:
+        show_json({name: results.to_json() for name, results in runs.items()})
+    else:
+        show(tables)
+    return 0
+
+
+def _chosen(args: Namespace) -> list[str]:
+    known = [*_TRAINED, *_SHOTS]
+    names = [name.lower() for name in args.models or (known if args.llm else _TRAINED)]
+    if unknown := set(names) - set(known):
+        raise UsageError(f"No model is named {min(unknown)}. Use {', '.join(known)}.")
+    if not args.llm and not _SHOTS.keys().isdisjoint(names):
+        raise UsageError("zero-shot and few-shot need a language model. Name one with --llm.")
+    is_static = any(_TRAINED[name].encoder == "sent2vec" for name in names if name in _TRAINED)
+    if is_static and not (args.vectors or args.archive):
+        raise UsageError(
+            "Some of these models need word and bigram vectors. Give --archive to learn them from "
+            "unlabelled judgments, or --vectors."
+        )
+    return names
+
+
+def _train(
+    args: Namespace,
+    corpora: list[Corpus],
+    configs: dict[str, Config],
+    work: Workspace,
+    out: Location,
+) -> dict[str, Results]:
+    count, vectors = fold_count(corpora, args.folds), None
+    fits: dict[str, list[Fit]] = {}
+    for name, config in configs.items():
+        if config.encoder == "sent2vec":
+            vectors = vectors or _vectors(args, out)
+            recipe, only = Recipe(config, vectors), range(count)
+        else:
+            recipe, only = Recipe(config), range(min(count, args.transformer_folds or count))
+        fits[name] = [fit for corpus in corpora for fit in fold_fits([corpus], recipe, count, only)]
+    found = iter(run_fits([*chain(*fits.values())], work, args.workers, args.verbose))
+    return {
+        name: Results(name, asdict(configs[name]), [d for _ in own for d in next(found)])
+        for name, own in fits.items()
+    }
+
+
+def _vectors(args: Namespace, out: Location) -> WordVectors:
+    if args.vectors:
+        return WordVectors.load(args.vectors)
+    inputs = named_inputs(args.archive, args.s3_anonymous)
+    folder = out / f"vectors-{digest([[str(i.location), i.patterns] for i in inputs.values()])[:8]}"
+    if is_saved(folder):
+        note(f"Using the vectors in {folder}.")
+    else:
+        vectors, *_ = learn_vectors(inputs, reading_options(args), "sent2vec", None, None, 0)
+        vectors.save(folder)
+    return WordVectors.load(folder)
+
+
+def _prompt(args: Namespace, corpora: list[Corpus], name: str, work: Workspace) -> Results:
+    options = _SHOTS[name], args.sample, args.folds, args.seed or 0
+    key = digest([args.llm, args.server, options, *map(asdict, corpora)])
+    if (saved := work.result(key)) is None:
+        model = open_language_model(args.llm, args.server)
+        with progress(None, "sentences") as bar:
+            saved = asdict(prompt_results(corpora, model, *options, on_sentence=bar.update))
+        work.add_result(key, saved)
+    documents = [DocumentResult(**document) for document in saved["documents"]]
+    return Results(saved["name"], saved["settings"], documents)

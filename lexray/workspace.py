@@ -1,0 +1,67 @@
+"""Where a long job keeps its unfinished work, so that the same command can carry on."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from lexray.errors import UsageError
+from lexray.storage import Location, locate
+from lexray.storage.location import Locked
+
+FOLDER = "lexray-work"
+
+
+def digest(value: object) -> str:
+    """A key for whatever JSON can hold."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A key is a hash of the data and the settings, so other work is never taken for this."""
+
+    root: Location
+    cache: Location
+
+    def checkpoint(self, key: str) -> Location:
+        return self.root / "checkpoints" / f"{key}.safetensors"
+
+    def result(self, key: str) -> Any:
+        try:
+            return json.loads((self.root / "results" / f"{key}.json").read())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def finished(self) -> set[str]:
+        return {entry.name.removesuffix(".json") for entry in (self.root / "results").children()}
+
+    def add_result(self, key: str, result: Any) -> None:
+        (self.root / "results" / f"{key}.json").publish(json.dumps(result).encode())
+
+
+@contextmanager
+def workspace(
+    out: Location | None, cache: Location | None, keep_results: bool = False
+) -> Iterator[Workspace]:
+    """Inside `out`, or else temporary. It is cleared once the job has ended well."""
+    with ExitStack() as stack:
+        root = (
+            out or locate(stack.enter_context(tempfile.TemporaryDirectory("", "lexray-")))
+        ) / FOLDER
+        try:
+            stack.enter_context((root / "lock").lock())
+        except Locked:
+            raise UsageError(
+                f"Another run is writing to {out}. Wait for it, or give --out another folder."
+            ) from None
+        yield Workspace(root, cache or root / "cache")
+    for folder in [root / "checkpoints", root / "cache"] if keep_results else [root]:
+        if not folder.is_remote:
+            shutil.rmtree(str(folder), ignore_errors=True)
+        for entry in list(folder.walk()):
+            (folder / entry.name).remove()
