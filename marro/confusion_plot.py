@@ -39,8 +39,14 @@ def confusion_png(
         axes.text(column, row, f"{share:.0%}", style, va="bottom", size=10)
         axes.text(column, row + 0.07, f"{counts[row, column]:,}", style, va="top", size=7.5)
     # A user's label may hold dollar signs, which are not mathematics.
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(range(len(columns)), columns, parse_math=False, **slanted)
+    axes.set_xticks(
+        range(len(columns)),
+        columns,
+        parse_math=False,
+        rotation=45,
+        ha="right",
+        rotation_mode="anchor",
+    )
     axes.set_yticks(range(len(labels)), labels, parse_math=False)
     axes.set(xlabel="Predicted", ylabel="Gold")
     heading = f"{textwrap.fill(title, 50)}\nshare of each row, and sentences"
