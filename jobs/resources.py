@@ -19,7 +19,7 @@ class Share:
         import torch
 
         gpus = torch.cuda.device_count()
-        most = gpus if gpus and is_heavy else affordable_workers((3 if is_heavy else 1) * 2**30)
+        most = gpus if gpus and is_heavy else affordable_workers((4 if is_heavy else 1) * 2**30)
         workers = max(1, min(asked or most, tasks))
         return cls(workers, max(1, usable_cores() // workers) if is_heavy else 1, gpus)
 

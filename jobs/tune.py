@@ -1,7 +1,7 @@
 """`lexray roles tune`: a search on Ray Tune.
 
-Tune's own restore loads pickle. Instead each trial keeps its scores in the workspace, and on a rerun
-reports them again, which gives the scheduler back what it knew.
+Tune's own restore loads pickle. Instead each trial keeps its scores in the workspace, and on a
+rerun reports them again, which gives the scheduler back what it knew.
 """
 
 import json

@@ -26,6 +26,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The models here are tiny, and on a busy machine threads that wait for each other are far slower.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # No test may reach AWS or a metadata address, or see the developer's own credentials.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]

@@ -14,7 +14,7 @@ def test_the_readmes_python_runs(capsys):
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/training.md").read_text()
+    page = (ROOT / "docs/models.md").read_text()
     assert [field.name for field in fields(Config) if f"`{field.name}`" not in page] == []
 
 

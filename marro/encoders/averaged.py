@@ -1,4 +1,4 @@
-"""sent2vec's encoder: the mean of a sentence's word and bigram vectors. Nothing in it is trained."""
+"""sent2vec's encoder: the mean of a sentence's word and bigram vectors. It is not trained."""
 
 from collections.abc import Sequence
 
