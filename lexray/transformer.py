@@ -1,9 +1,7 @@
 """A Hugging Face encoder, cut in two: frozen layers below, and layers to train on top."""
 
 import hashlib
-import importlib
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -15,10 +13,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from lexray.errors import UsageError
+from lexray.hugging_face import load_tokenizer, loading, quiet_transformers
 
 # A sentence is padded by its own length alone, so that its result does not depend on its batch.
 _LENGTH_STEP = 4
 _TOKENS_AT_ONCE = {"cpu": 2048, "cuda": 65_536}
+# It is never used, and has random weights where the checkpoint lacks it.
+_POOLER = "pooler."
 _PROBE = ["The appeal is dismissed with costs to the respondent.", "No."]
 
 Tokens = NDArray[Any]
@@ -29,15 +30,7 @@ class _Reached(Exception):
     """Ends a forward pass at the first trained layer, and carries that layer's input."""
 
 
-def _transformers() -> Any:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    transformers: Any = importlib.import_module("transformers")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
-
-
-def _loading() -> dict[str, Any]:
+def _options() -> dict[str, Any]:
     # On a CPU, PyTorch's fused attention is slower on short sentences, above all in bfloat16.
     attention = None if torch.cuda.is_available() else "eager"
     return {"dtype": torch.float32, "attn_implementation": attention}
@@ -78,16 +71,14 @@ class Transformer(nn.Module):
     @classmethod
     def pretrained(cls, name: str, trained_layers: int, max_tokens: int) -> "Transformer":
         """From the Hugging Face Hub, or a local folder."""
-        library = _transformers()
-        try:
-            tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model = library.AutoModel.from_pretrained(name, trust_remote_code=False, **_loading())
-            backend = tokenizer.backend_tokenizer.to_str()
-        except (OSError, ValueError, AttributeError, ImportError) as error:
-            cause = str(error).strip().splitlines()[0].rstrip(".")
-            raise UsageError(
-                f"The encoder {name} cannot be loaded: {cause}. Name another with --encoder."
-            ) from None
+        with loading(f"The encoder {name}", "Name another with --encoder.") as library:
+            backend = load_tokenizer(name).backend_tokenizer.to_str()
+            model, found = library.AutoModel.from_pretrained(
+                name, trust_remote_code=False, output_loading_info=True, **_options()
+            )
+            # The library fills them with random numbers.
+            if missing := [k for k in found["missing_keys"] if not k.startswith(_POOLER)]:
+                raise ValueError(f"it lacks weights such as {min(missing)}")
         if model.config.is_encoder_decoder:
             raise UsageError(f"{name} is not an encoder like BERT. Name one with --encoder.")
         # Weights are stored in half precision, and what is cached must be what a saved model gives.
@@ -104,17 +95,16 @@ class Transformer(nn.Module):
         cls, saved: dict[str, Any], trained_layers: int, max_tokens: int
     ) -> "Transformer":
         """The weights are still to be loaded."""
-        library = _transformers()
+        library = quiet_transformers()
         config = library.AutoConfig.for_model(**saved["config"])
-        model = library.AutoModel.from_config(config, **_loading())
+        model = library.AutoModel.from_config(config, **_options())
         return cls(model, saved["tokenizer"], trained_layers, max_tokens)
 
     def fingerprint(self) -> str:
         """Of all that the frozen layers' output depends on."""
         digest = hashlib.sha256(self._tokenizer.to_str().encode())
         for name, weight in self.model.named_parameters():
-            # A pooler that the checkpoint lacks has random weights, and is never used.
-            if not weight.requires_grad and not name.startswith("pooler."):
+            if not weight.requires_grad and not name.startswith(_POOLER):
                 digest.update(weight.detach().cpu().numpy().tobytes())
         return digest.hexdigest()
 

@@ -7,10 +7,10 @@ from itertools import takewhile
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor
 
 from lexray.errors import UsageError
+from lexray.hugging_face import load_tokenizer, loading
 from lexray.language_models.language_model import TOO_LONG, LanguageModel, NoAnswer
 from lexray.language_models.prompt_text import inert
 from lexray.precision import best_device
@@ -154,28 +154,20 @@ def _shared(*sequences: Ids) -> int:
 
 
 def _load(name: str) -> tuple[Any, Any]:
-    import transformers
-
-    library: Any = transformers
-    library.logging.set_verbosity_error()
-    library.logging.disable_progress_bar()
     device = best_device()
     remedy = "Give --llm a Hugging Face language model or its folder, or name a --server."
-    try:
+    with loading(name, remedy) as library:
         config = library.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        tokenizer = library.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = load_tokenizer(name)
         is_causal = not config.is_encoder_decoder
         kind = library.AutoModelForCausalLM if is_causal else library.AutoModelForSeq2SeqLM
-        model, loading = kind.from_pretrained(
+        model, found = kind.from_pretrained(
             name,
             dtype=torch.float32 if device.type == "cpu" else "auto",
             trust_remote_code=False,
             output_loading_info=True,
         )
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise UsageError(f"{name} cannot be loaded: {cause}.\n{remedy}") from None
     # An encoder such as BERT loads without complaint, and then writes nonsense.
-    if loading["missing_keys"] or "ForMaskedLM" in str(config.architectures):
+    if found["missing_keys"] or "ForMaskedLM" in str(config.architectures):
         raise UsageError(f"{name} is not a model that writes text. {remedy}")
     return tokenizer, model.to(device).eval()

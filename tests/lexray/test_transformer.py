@@ -1,5 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 from lexray.errors import UsageError
@@ -40,6 +43,22 @@ def test_mistakes_are_named(make_encoder, tmp_path):
         Transformer.pretrained(str(tmp_path), 2, 256)
     with pytest.raises(UsageError, match="has 3 layers"):
         Transformer.pretrained(make_encoder(), 4, 256)
+
+
+@pytest.mark.parametrize("cause", ["no tokenizer", "lacks weights", "cannot be loaded"])
+def test_an_incomplete_encoder_is_refused(make_encoder, tmp_path, cause):
+    folder = shutil.copytree(make_encoder(), tmp_path / "encoder")
+    file = folder / "model.safetensors"
+    if cause == "no tokenizer":
+        for path in folder.glob("tokenizer*"):
+            path.unlink()
+    elif cause == "lacks weights":
+        weights = safetensors.torch.load(file.read_bytes())
+        safetensors.torch.save_file({k: w for k, w in weights.items() if ".0." not in k}, file)
+    else:
+        file.write_bytes(file.read_bytes()[:1000])
+    with pytest.raises(UsageError, match=cause):
+        Transformer.pretrained(str(folder), 2, 256)
 
 
 def test_each_sentence_is_computed_once_for_each_model(storage):
