@@ -38,8 +38,20 @@ def progress(total: int | None, unit: str) -> Any:
     """A bar that appears once a run proves long. In a log it moves only now and then."""
     from tqdm import tqdm
 
-    interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(total=total, unit=f" {unit}", delay=2, mininterval=interval, smoothing=0.05)
+    class Lines(tqdm):  # type: ignore[misc]
+        """A log cannot be written over, so each count gets a line, once."""
+
+        shown = None
+
+        def display(self, *_: Any, **__: Any) -> None:
+            if self.n != self.shown:
+                self.shown = self.n
+                print(self, file=self.fp, flush=True)
+
+    options = {"total": total, "unit": f" {unit}", "delay": 2, "smoothing": 0.05}
+    if sys.stderr.isatty():
+        return tqdm(mininterval=0.2, **options)
+    return Lines(mininterval=10, leave=False, **options)
 
 
 def show_judgment(judgment: LabelledText) -> None:
