@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from jobs.resources import Share
+from jobs.local_ray import quiet_ray_data
+from jobs.resources import RESTARTS, Share
 from jobs.terminal import progress
 from lexray.precision import best_device
 from lexray.storage import Location
@@ -58,18 +59,14 @@ def plan_embedding(
 
 def embed_on_ray(plan: Embedding, share: Share) -> None:
     """Ray must be running. Each segment is published as it is done, so a rerun does the rest."""
-    import ray.data
-
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    count = len(plan.segments)
-    finished = ray.data.from_items(list(range(count)), override_num_blocks=count).map(
+    data, count = quiet_ray_data(), len(plan.segments)
+    finished = data.from_items(list(range(count)), override_num_blocks=count).map(
         _Actor,
         fn_constructor_args=(plan, share.threads),
-        compute=ray.data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=1),
+        compute=data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=1),
         num_cpus=share.threads,
         num_gpus=share.gpu_each,
-        max_task_retries=3,
+        max_task_retries=RESTARTS,
     )
     with progress(plan.count, "sentences") as bar:
         for batch in finished.iter_batches(batch_size=None, prefetch_batches=0):

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from jobs.label_worker import Finished, LabelJob, Shard, ShardLabeller
+from jobs.local_ray import quiet_ray_data
 from lexray.errors import JobFailed, UsageError
 
 # Ray Data's default is no limit, and a shard that kills its worker would loop for ever.
@@ -72,27 +73,22 @@ def _run(job: LabelJob, waiting: Any, workers: int, results: queue.SimpleQueue[A
             yield {"shard": [shard]}
 
     try:
-        import ray.data
-
-        context = ray.data.DataContext.get_current()
-        context.enable_progress_bars = context.print_on_execution_start = False
+        data = quiet_ray_data()
         # Each shard is a block of its own, passed on at once.
-        context.target_max_block_size = 1
-        shards = ray.data.from_items([0]).map_batches(
-            draw, batch_size=None, num_cpus=0, max_retries=0
-        )
+        data.DataContext.get_current().target_max_block_size = 1
+        shards = data.from_items([0]).map_batches(draw, batch_size=None, num_cpus=0, max_retries=0)
         finished = shards.map(
             _Actor,
             fn_constructor_args=(job,),
-            compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
+            compute=data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
             num_cpus=1,
             max_task_retries=_RETRIES,
         )
         for batch in finished.iter_batches(
             batch_size=None, batch_format="pyarrow", prefetch_batches=0
         ):
-            for data in batch["result"].to_pylist():
-                results.put(pickle.loads(data))
+            for result in batch["result"].to_pylist():
+                results.put(pickle.loads(result))
         results.put(JobFailed("Ray ended before every shard was labelled. Run the command again."))
     except BaseException as error:
         results.put(error)

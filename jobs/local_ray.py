@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from lexray.errors import JobFailed, UsageError
@@ -22,6 +23,8 @@ _QUIET_AND_PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    # After Ctrl-C, a thread that is still at work would otherwise start an ordinary Ray.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
     "RAY_AUTH_MODE": "token",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
@@ -103,6 +106,15 @@ def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Pa
             on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
             ray.shutdown()
             signal.signal(signal.SIGINT, on_interrupt)
+
+
+def quiet_ray_data() -> Any:
+    """`ray.data`, with its own progress bars off. Ray must be running."""
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    return ray.data
 
 
 @contextmanager

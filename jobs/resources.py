@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from jobs.local_ray import affordable_workers, usable_cores
 
+RESTARTS = 3
+"""How often the work of a worker that died is started again."""
+
 
 @dataclass(frozen=True)
 class Share:

@@ -15,7 +15,7 @@ from typing import Any
 
 from jobs.embed_on_ray import embed_on_ray, plan_embedding
 from jobs.local_ray import local_ray
-from jobs.resources import Share
+from jobs.resources import RESTARTS, Share
 from jobs.terminal import progress
 from lexray.errors import UsageError
 from lexray.workspace import Workspace
@@ -26,7 +26,6 @@ from marro.recipe import Recipe
 from marro.results import DocumentResult
 from marro.training import Training
 
-_RESTARTS = 3
 _MISTAKE = "mistake.txt"
 
 
@@ -106,7 +105,7 @@ def _train(
         run_config=RunConfig(
             name="lexray",
             storage_path=str(scratch / "train"),
-            failure_config=FailureConfig(max_failures=_RESTARTS),
+            failure_config=FailureConfig(max_failures=RESTARTS),
         ),
     )
     pool = ThreadPoolExecutor(1)
@@ -114,10 +113,11 @@ def _train(
     pool.shutdown(wait=False)
     while not wait([running], timeout=1).done:
         tick()
-    running.result()
     tick()
+    # First, since the other workers of a fit fail for want of the one that met the mistake.
     if (scratch / _MISTAKE).exists():
         raise UsageError((scratch / _MISTAKE).read_text())
+    running.result()
 
 
 def _fit_many(fits: list[Fit], work: Workspace, threads: int, scratch: Path) -> None:

@@ -1,5 +1,8 @@
 """Jobs on a real local Ray, each in a process of its own."""
 
+import subprocess
+import sys
+
 import pytest
 
 from jobs.cli import main
@@ -24,3 +27,19 @@ def test_ray_gives_the_rows_of_a_run_in_one_process(
     for table in ("documents", "sentences"):
         here = [pytest.approx(row, abs=1e-4) for row in rows(tmp_path / "here", table)]
         assert rows(tmp_path / "ray", table) == here
+
+
+def test_no_ray_starts_by_itself_once_ours_has_stopped():
+    script = """
+from unittest.mock import patch
+from jobs.local_ray import local_ray
+with patch("jobs.local_ray.chdir", side_effect=KeyboardInterrupt):
+    try:
+        local_ray(1).__enter__()
+    except KeyboardInterrupt:
+        from ray._private.auto_init_hook import auto_init_ray
+with patch("ray.init") as init:
+    auto_init_ray()
+assert not init.called
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
