@@ -13,6 +13,10 @@ from jobs.options.roles import add_roles
 from lexray import __version__
 from lexray.errors import JobFailed, StorageFault, UsageError
 
+# PyTorch keeps a kernel for each batch shape. Shapes hardly recur, so it only grows: by a gigabyte
+# in a transformer's first epoch. Ray's workers inherit these.
+_NO_KERNEL_CACHE = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "0", "LRU_CACHE_CAPACITY": "1"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -30,6 +34,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     verbose = False
+    for name, value in _NO_KERNEL_CACHE.items():
+        os.environ.setdefault(name, value)
     # So that `kill` or a closed terminal also stops the local Ray and removes its files.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

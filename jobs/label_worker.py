@@ -1,6 +1,5 @@
 """A long-lived worker that reads, labels and writes whole shards."""
 
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,9 +47,6 @@ class ShardLabeller:
         self._job = job
         # First, so that its process starts while PyTorch loads.
         self._loader = Loader(job.reading)
-        # PyTorch keeps an LSTM kernel for each batch shape. Shapes hardly recur, so it only grows.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-        os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
         from marro import RoleModel
 
         self._model = RoleModel.load(job.model)
