@@ -10,7 +10,7 @@ from jobs.pretrain import learn_vectors
 from jobs.terminal import note, progress, show, show_json
 from jobs.train_on_ray import run_fits
 from lexray.errors import UsageError
-from lexray.inputs import named_inputs
+from lexray.inputs import list_files, named_inputs
 from lexray.language_models import open_language_model
 from lexray.model_folder import is_saved
 from lexray.storage import Location, locate
@@ -97,7 +97,9 @@ def _vectors(args: Namespace, out: Location) -> WordVectors:
     if args.vectors:
         return WordVectors.load(args.vectors)
     inputs = named_inputs(args.archive, args.s3_anonymous)
-    folder = out / f"vectors-{digest([[str(i.location), i.patterns] for i in inputs.values()])[:8]}"
+    # Not by times, which a copy changes: new vectors mean that every fit is done again.
+    files = [[file.doc_id, file.entry.size] for file in list_files(inputs, skip=out)]
+    folder = out / f"vectors-{digest([files, args.text_column])[:8]}"
     if is_saved(folder):
         note(f"Using the vectors in {folder}.")
     else:
