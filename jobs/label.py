@@ -15,22 +15,23 @@ from lexray.listing import list_sources
 from lexray.loading import Loader, Reading
 from lexray.source import File
 from lexray.storage import Location, locate
-from marro.saved import model_identity
+from marro.saved import SavedModel, chosen_label_set
 
 
 def run(args: Namespace) -> int:
     inputs = named_inputs(args.inputs, args.s3_anonymous)
     model = locate(args.model) if args.model is not None else None
     reading = reading_options(args)
-    digest, args.labels = model_identity(model, args.labels)
+    saved = SavedModel.at(model)
+    args.labels = chosen_label_set(args.labels, saved.label_sets)
     settings: dict[str, Any] = {"labels": args.labels, "split": args.split}
     if (columns := reading.columns) != Columns():
         settings["columns"] = asdict(columns) | {"keep": list(columns.keep)}
-    identity = {"model": digest, "settings": settings}
+    identity = {"model": saved.digest, "settings": settings}
     if args.out is not None:
         from jobs.label_archive import label_archive
 
-        return label_archive(args, inputs, model, reading, identity)
+        return label_archive(args, inputs, model, reading, identity, saved.is_transformer)
     (name, given), *others = inputs.items()
     if others or given.entry.kind == "folder" or is_container(name):
         raise UsageError("Only a single file can be printed. Add --out DIR to label more.")

@@ -17,12 +17,15 @@ from lexray.listing import check_named_tables
 from lexray.loading import Reading
 from lexray.results.folder import ResultFolder
 from lexray.results.plan import Plan
-from lexray.sharding import in_shards
+from lexray.sharding import SHARD, in_shards
 from lexray.source import Source
 from lexray.storage import Location, locate
 
 # In bytes of text. Below this, starting Ray takes longer than it saves.
 _WORTH_RAY = 20 * 2**20
+# A transformer is about 50 times slower. Less than that is allowed for: its workers take longer to
+# start, it has every core even without Ray, and each shard is a pair of files.
+_HEAVY_SCALE = 16
 _EXAMPLES = 5
 
 
@@ -32,6 +35,7 @@ def label_archive(
     model: Location | None,
     reading: Reading,
     identity: dict[str, Any],
+    is_heavy: bool,
 ) -> int:
     started, out = time.perf_counter(), locate(args.out)
     if any(given.location.resolved() == out.resolved() for given in inputs.values()):
@@ -45,7 +49,7 @@ def label_archive(
     with ResultFolder.claim(out, identity, inputs) as folder:
         plan = Plan(folder, reading.columns, args.retry_failed, args.prune)
         job = LabelJob(folder.store, model, args.labels, reading)
-        _label(job, plan, plan.todo(inputs, chain([first], files)), args)
+        _label(job, plan, plan.todo(inputs, chain([first], files)), args, is_heavy)
         summary = folder.finish(started, is_whole=not plan.faults)
         if plan.faults:
             raise StorageFault(plan.faults[0])
@@ -59,16 +63,20 @@ def label_archive(
     return int(not listed["ok"] or (args.strict and bool(failures)))
 
 
-def _label(job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace) -> None:
+def _label(
+    job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace, is_heavy: bool
+) -> None:
+    scale = _HEAVY_SCALE if is_heavy else 1
     opening, cost = [], 0
     for source in todo:
         opening.append(source)
-        if (cost := cost + source.cost) >= _WORTH_RAY:
+        if (cost := cost + scale * source.cost) >= _WORTH_RAY:
             break
     if not opening:
         return
-    workers = args.workers or (affordable_workers() if cost >= _WORTH_RAY else 1)
-    groups = in_shards(chain(opening, todo), workers)
+    most = affordable_workers((2 if is_heavy else 1) * 2**30) if cost >= _WORTH_RAY else 1
+    workers = args.workers or most
+    groups = in_shards(chain(opening, todo), workers, SHARD // scale)
     first_groups = list(islice(groups, workers))
     workers, folder = len(first_groups), plan.folder
     shards = (Shard(folder.new_shard(), g, folder.schema) for g in chain(first_groups, groups))

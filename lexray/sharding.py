@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 from lexray.source import Source
 
 SHARD = 4 * 2**20
-_SMALLEST = SHARD // 8
 
 
-def in_shards(sources: Iterable[Source], workers: int = 1) -> Iterator[list[Source]]:
+def in_shards(
+    sources: Iterable[Source], workers: int = 1, largest: int = SHARD
+) -> Iterator[list[Source]]:
     """Consecutive sources. The last shards shrink, so that the workers finish together."""
     waiting: deque[tuple[Source, int]] = deque()
     total = 0
@@ -27,8 +28,8 @@ def in_shards(sources: Iterable[Source], workers: int = 1) -> Iterator[list[Sour
     for source in sources:
         waiting.append((source, source.cost))
         total += waiting[-1][1]
-        if total > 2 * workers * SHARD:
-            yield take(SHARD)
-    smallest = SHARD if workers == 1 else min(_SMALLEST, total // workers + 1)
+        if total > 2 * workers * largest:
+            yield take(largest)
+    smallest = largest if workers == 1 else min(largest // 8, total // workers + 1)
     while waiting:
-        yield take(min(SHARD, max(smallest, total // (2 * workers))))
+        yield take(min(largest, max(smallest, total // (2 * workers))))

@@ -49,6 +49,9 @@ def workspace(
     out: Location | None, cache: Location | None, keep_results: bool = False
 ) -> Iterator[Workspace]:
     """Inside `out`, or else temporary. It is cleared once the job has ended well."""
+    # It would be taken for someone else's files, and a model would be refused its place.
+    if out and cache and f"{cache.resolved()}/".startswith(f"{out.resolved().rstrip('/')}/"):
+        raise UsageError(f"{cache} is inside --out. Give --cache a folder of its own.")
     with ExitStack() as stack:
         root = (
             out or locate(stack.enter_context(tempfile.TemporaryDirectory("", "lexray-")))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from lexray.errors import UsageError
@@ -25,8 +26,16 @@ def chosen_label_set(wanted: str | None, available: Collection[str]) -> str:
     return wanted
 
 
-def model_identity(path: PathLike | None, labels: str | None) -> tuple[str, str]:
-    """A hash of a model's settings and weights, and the label set that it is to give."""
-    settings = read_settings(path or BUNDLED, kinds=(KIND,))
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    return digest, chosen_label_set(labels, settings["labels"])
+@dataclass(frozen=True)
+class SavedModel:
+    digest: str
+    """Of its settings and weights."""
+    label_sets: list[str]
+    is_transformer: bool
+
+    @classmethod
+    def at(cls, path: PathLike | None) -> "SavedModel":
+        settings = read_settings(path or BUNDLED, kinds=(KIND,))
+        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+        is_transformer = settings["config"].get("encoder") == "transformer"
+        return cls(digest, list(settings["labels"]), is_transformer)

@@ -66,6 +66,7 @@ def test_own_labels_from_a_csv_to_lexray_label(
         ("cv corpus --only-fold 6", "no fold 6"),
         ("cv corpus --preset hsln --start-from bundled", "has encoder conv"),
         ("train corpus --out o --preset tf-marro --encoder corpus", "cannot be loaded"),
+        ("train corpus --out o --cache o/cache", "inside --out"),
         ("embed corpus --cache o --preset default", "Only a transformer"),
         ("paper corpus --out o", "--archive"),
         ("paper corpus --out o --models zero-shot", "--llm"),
@@ -77,3 +78,14 @@ def test_a_mistake_gets_one_line(lexray, corpus_folder, monkeypatch, args, cause
     result = lexray("roles", *args.split())
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
+
+
+def test_a_slow_model_gets_smaller_shards(
+    lexray, corpus_folder, make_encoder, tmp_path, monkeypatch
+):
+    model, recipe = tmp_path / "model", ["--preset", "tf-marro", "--encoder", make_encoder()]
+    lexray("roles", "train", corpus_folder, "--out", model, "--epochs", 1, *recipe)
+    monkeypatch.setattr("jobs.label_archive.SHARD", 50_000)
+    for name, options, shards in [("fast", [], 1), ("slow", ["--model", model], 6)]:
+        lexray("label", corpus_folder, "--out", tmp_path / name, *options)
+        assert len(list((tmp_path / name / "documents").iterdir())) == shards
