@@ -15,7 +15,7 @@ from unittest.mock import patch
 from jobs.embed_on_ray import embed_on_ray, plan_embedding
 from jobs.local_ray import local_ray
 from jobs.options.recipe import corpora_of, fold_numbers, optional, recipe_of
-from jobs.resources import Share
+from jobs.resources import RESTARTS, Share
 from jobs.terminal import progress, show, show_json
 from lexray.errors import JobFailed, UsageError
 from lexray.search_space import draw_trials
@@ -89,8 +89,8 @@ def _ending(trial: Trial) -> str | None:
 def _end(trial: Trial, ending: str) -> None:
     if _ending(trial) is None:
         trial.work.add_result(f"{trial.key}-ending", ending)
-    for fit in trial.fits:
-        trial.work.checkpoint(fit.key).remove()
+    for checkpoint in trial.checkpoints:
+        checkpoint.remove()
 
 
 def _run_trial(config: dict[str, int], trials: list[Trial], threads: int) -> None:
@@ -128,7 +128,7 @@ def _search(trials: list[Trial], share: Share, scratch: Path) -> None:
             name="lexray",
             storage_path=str(scratch / "tune"),
             callbacks=[Recorder()],
-            failure_config=tune.FailureConfig(max_failures=2),
+            failure_config=tune.FailureConfig(max_failures=RESTARTS),
             verbose=0,
         ),
     )

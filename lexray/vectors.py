@@ -101,8 +101,6 @@ class WordVectors:
 
     @classmethod
     def from_folder(cls, folder: ModelFolder) -> "WordVectors":
-        if VECTORS_KEY not in folder.arrays:
-            raise UsageError("That model has no word vectors. Give those from `roles pretrain`.")
         arrays = (folder.arrays[key] for key in (VECTORS_KEY, BIGRAMS_KEY) if key in folder.arrays)
         return cls(Vocabulary(folder.settings[WORDS_KEY]), *arrays)
 
@@ -112,7 +110,10 @@ class WordVectors:
     @classmethod
     def load(cls, path: PathLike) -> "WordVectors":
         """Load saved vectors, or those inside a saved role model."""
-        return cls.from_folder(ModelFolder.load(path, kinds=("vectors", "roles")))
+        vectors = cls.from_folder(ModelFolder.load(path, kinds=("vectors", "roles")))
+        if not vectors.table.size:
+            raise UsageError(f"{path} has no word vectors. Give those from `roles pretrain`.")
+        return vectors
 
 
 def pair_keys(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.int64]:

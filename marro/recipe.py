@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from lexray import __version__
 from lexray.errors import UsageError
@@ -17,9 +18,13 @@ from marro.corpus import LabelledDocument
 from marro.encoders.choice import new_encoder
 from marro.encoders.encoder import Encoder
 from marro.encoders.pretrained import PretrainedEncoder
-from marro.labels import label_key
+from marro.examples import labels_seen
+from marro.labels import OWN, in_order, label_key
 from marro.model import RoleModel
 from marro.saved import BUNDLED
+
+# A starting model's shares of the roles weigh as much as this many new sentences.
+_INHERITED_SENTENCES = 1000
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,25 @@ class Recipe:
         encoder = new_encoder(self.config, self.start.vectors, saved)
         encoder.load_state_dict(old.state_dict())
         return encoder
+
+    def labels(self, documents: Sequence[LabelledDocument]) -> dict[str, list[str]]:
+        """The roles to give, by label set. A small corpus may lack some of a starting model's."""
+        return {
+            name: in_order(name, [*roles, *self._inherited_shares(name)])
+            for name, roles in labels_seen(documents).items()
+        }
+
+    def inherited_counts(self, label_set: str, roles: Sequence[str]) -> NDArray[np.float64]:
+        """What the starting model adds to each role's count of sentences, for the prior."""
+        shares = self._inherited_shares(label_set)
+        return np.array([_INHERITED_SENTENCES * shares.get(role, 0.0) for role in roles])
+
+    def _inherited_shares(self, label_set: str) -> dict[str, float]:
+        # Two users' own sets need have nothing in common.
+        if not self.start or label_set == OWN or label_set not in self.start.labels:
+            return {}
+        shares = self.start.network.head(label_set).log_prior.exp().tolist()
+        return dict(zip(self.start.labels[label_set], shares, strict=True))
 
     def new_model(
         self, labels: Mapping[str, list[str]], documents: Sequence[LabelledDocument]
@@ -91,7 +115,8 @@ def _take_weights(model: RoleModel, start: RoleModel) -> None:
         known = keys[source]
         new = torch.tensor([i for i, role in enumerate(roles) if role in known]).long()
         old = torch.tensor([known.index(role) for role in roles if role in known]).long()
-        theirs = dict(start.network.head(source).named_parameters())
+        # A model that has just been trained may still be on a GPU.
+        theirs = {k: w.cpu() for k, w in start.network.head(source).named_parameters()}
         for key, weight in model.network.head(name).named_parameters():
             if key == "crf.transitions":
                 weight[new[:, None], new] = theirs[key][old[:, None], old]

@@ -18,7 +18,7 @@ from lexray.storage import Location, PathLike, locate
 from lexray.vectors import WordVectors
 from marro.config import Config
 from marro.corpus import LabelledDocument
-from marro.examples import NO_LABEL, Example, batches, labels_seen
+from marro.examples import NO_LABEL, Example, batches
 from marro.losses import padded_tags, role_loss, shift_loss
 from marro.model import RoleModel
 from marro.recipe import Recipe
@@ -27,6 +27,8 @@ from marro.resplit import resplit
 # The loss is divided by a constant, so that a sentence weighs the same in any passage.
 _USUAL_PASSAGE = 192
 _SECONDS_BETWEEN_CHECKPOINTS = 5
+# At the full rate, a few documents would wipe out what a starting model's shared layers know.
+_INHERITED_RATE = 0.1
 
 
 def train(
@@ -67,7 +69,7 @@ class Training:
         self._config = config = recipe.config
         self._checkpoint, self._device = checkpoint, best_device()
         self.total_epochs = config.shift_epochs + config.epochs
-        labels = labels_seen(documents)
+        labels = recipe.labels(documents)
         with torch.random.fork_rng():
             torch.manual_seed(config.seed)
             self.model = recipe.new_model(labels, documents)
@@ -84,7 +86,8 @@ class Training:
             network.encoder.calibrate(inputs)
         all_tags = np.concatenate([example.tags for example in self._examples[: len(documents)]])
         for name, tags in zip(labels, all_tags.T, strict=True):
-            counts = np.bincount(tags[tags != NO_LABEL])
+            counts = recipe.inherited_counts(name, labels[name])
+            counts += np.bincount(tags[tags != NO_LABEL], minlength=len(counts))
             network.head(name).log_prior.copy_(torch.from_numpy(np.log(counts / counts.sum())))
 
         self._weights = {k: w for k, w in network.named_parameters() if w.requires_grad}
@@ -92,6 +95,8 @@ class Training:
         for name, weight in self._weights.items():
             is_pretrained = name.startswith("encoder.transformer.")
             rate = config.transformer_learning_rate if is_pretrained else config.learning_rate
+            if recipe.start and not name.startswith("heads."):
+                rate *= _INHERITED_RATE
             rates.setdefault(rate, []).append(weight)
         self._optimiser = torch.optim.AdamW(
             [{"params": weights, "peak": rate} for rate, weights in rates.items()],

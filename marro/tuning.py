@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 
 from lexray.errors import UsageError
+from lexray.storage import Location
 from lexray.workspace import Workspace
 from marro.corpus import Corpus
 from marro.evaluation import Fit, evaluate
@@ -46,6 +47,11 @@ class Trial:
     def key(self) -> str:
         return "-".join([self.fits[0].key, str(len(self.fits))])
 
+    @property
+    def checkpoints(self) -> list[Location]:
+        """One a fit. A search with other inner folds shares fits, but may be at a later stage."""
+        return [self.work.checkpoint(f"{self.key}-{fit.fold}") for fit in self.fits]
+
     def history(self) -> list[float]:
         """The scores so far, by stage."""
         return list(self.work.result(self.key) or [])
@@ -54,10 +60,12 @@ class Trial:
         """Mean macro-F1 after each tenth of the epochs. It carries on from an earlier run."""
         history = self.history()
         yield from history
+        if len(history) == STAGES:
+            return
         cache = self.work.cache
         trainings = [
-            Training(fit.training, fit.recipe, cache, self.work.checkpoint(fit.key))
-            for fit in (self.fits if len(history) < STAGES else ())
+            Training(fit.training, fit.recipe, cache, checkpoint)
+            for fit, checkpoint in zip(self.fits, self.checkpoints, strict=True)
         ]
         for stage in range(len(history) + 1, STAGES + 1):
             found = []

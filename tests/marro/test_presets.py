@@ -1,6 +1,7 @@
 """One contract for every preset."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from lexray.errors import UsageError
 from lexray.storage import locate
 from lexray.transformer import Transformer
 from lexray.vectors import WordVectors
+from lexray.workspace import Workspace
 from marro import RoleModel, training
 from marro.corpus import Corpus, LabelledDocument, read_corpus
 from marro.encoders.averaged import AveragedEncoder
@@ -17,7 +19,7 @@ from marro.evaluation import evaluate, fold_fits
 from marro.presets import ABLATIONS, PRESETS
 from marro.recipe import Recipe
 from marro.training import Training, train
-from marro.tuning import inner_fits
+from marro.tuning import Trial, inner_fits
 
 CONFIGS = PRESETS | ABLATIONS
 
@@ -90,6 +92,14 @@ def test_a_test_folds_labels_change_none_of_its_predictions(small, corpus, tmp_p
         assert tested.isdisjoint(document.id for document in inner.documents)
 
 
+def test_a_trial_takes_no_checkpoint_from_another_search(small, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    fits = inner_fits([corpus], small("default", epochs=10), 3, test_fold=0, inner=2)
+    used, new = (Workspace(locate(tmp_path / name), locate(tmp_path)) for name in "ab")
+    list(islice(Trial(fits[:1], used).scores(), 9))
+    assert next(Trial(fits, used).scores()) == next(Trial(fits, new).scores())
+
+
 def distinct(document):
     return replace(document, sentences=[f"{document.id}: {s}" for s in document.sentences])
 
@@ -134,8 +144,21 @@ def test_training_on_from_the_bundled_model(model, judgment):
         train([own], replace(model.config, lstm_size=8), start=model)
 
 
+def test_a_small_corpus_does_not_wreck_the_starting_model(model, corpus, judgment):
+    tuned = train(corpus.documents, start=model)
+    assert tuned.labels == {"marro": model.labels["marro"]}
+    before, after = ([sentence.role for sentence in m.label(judgment)] for m in (model, tuned))
+    assert np.mean(np.array(before) == after) > 0.75
+
+
 def test_a_transformer_takes_its_language_from_its_corpus(small):
     sentences = ["la cour rejette le pourvoi et condamne le demandeur aux dépens"] * 3
     document = LabelledDocument("a", sentences, ["RPC"] * 3, "marro")
     model = train([document], small("tf-marro", epochs=1).config)
     assert [sentence.role for sentence in model.label(sentences[0])] == ["RPC"]
+
+
+def test_a_transformer_model_has_no_vectors_to_lend(small, corpus, tmp_path):
+    train(corpus.documents, small("tf-marro", epochs=1).config).save(tmp_path / "m")
+    with pytest.raises(UsageError, match="no word vectors"):
+        WordVectors.load(tmp_path / "m")
