@@ -103,8 +103,9 @@ class Transformer(nn.Module):
     def fingerprint(self) -> str:
         """Of all that the frozen layers' output depends on."""
         digest = hashlib.sha256(self._tokenizer.to_str().encode())
+        on_top = {id(w) for layer in self._layers[self._frozen :] for w in layer.parameters()}
         for name, weight in self.model.named_parameters():
-            if not weight.requires_grad and not name.startswith(_POOLER):
+            if id(weight) not in on_top and not name.startswith(_POOLER):
                 digest.update(weight.detach().cpu().numpy().tobytes())
         return digest.hexdigest()
 

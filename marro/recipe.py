@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from lexray import __version__
 from lexray.errors import UsageError
 from lexray.language import vocabulary_for
+from lexray.storage import locate
 from lexray.vectors import WordVectors
 from marro.config import DESIGN, Config
 from marro.corpus import LabelledDocument
@@ -95,6 +97,9 @@ class Recipe:
         """Names the work of this recipe on these sets of documents."""
         digest = hashlib.sha256(json.dumps([__version__, asdict(self.config), detail]).encode())
         digest.update(json.dumps([[vars(d) for d in part] for part in documents]).encode())
+        if self.config.encoder == "transformer" and os.path.isdir(self.config.transformer):
+            # A user's own folder may be trained again under the same name.
+            digest.update(repr(list(locate(self.config.transformer).children())).encode())
         if self.vectors:
             digest.update(self.vectors.table.tobytes())
         for weight in self.start.network.state_dict().values() if self.start else ():

@@ -110,7 +110,7 @@ def test_frozen_layers_run_once_a_sentence(small, corpus, tmp_path, monkeypatch)
     monkeypatch.setattr(
         Transformer, "frozen_states", lambda t, ids: seen.extend(ids) or real(t, ids)
     )
-    for name in ("tf-marro", "mtl-tf-marro"):
+    for name in ("tf-marro", "mtl-bert-sc"):
         for fit in fold_fits([corpus], small(name, epochs=2), 2):
             fit.run(locate(tmp_path))
     assert len(seen) == len({s for document in corpus.documents for s in document.sentences})
@@ -162,3 +162,10 @@ def test_a_transformer_model_has_no_vectors_to_lend(small, corpus, tmp_path):
     train(corpus.documents, small("tf-marro", epochs=1).config).save(tmp_path / "m")
     with pytest.raises(UsageError, match="no word vectors"):
         WordVectors.load(tmp_path / "m")
+
+
+def test_work_is_not_reused_once_an_encoders_folder_changes(small, tmp_path):
+    recipe = Recipe(replace(small("tf-marro").config, transformer=str(tmp_path)))
+    before = recipe.key([], None)
+    (tmp_path / "model.safetensors").touch()
+    assert recipe.key([], None) != before
