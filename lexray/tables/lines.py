@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from lexray.tables.table import Row, Table, column_key, places
 MAX_ROW_CHARACTERS = 2**27
 _SAMPLE_ROWS = 100
 _SEPARATORS = ",;\t|"
+_VALUE = re.compile(r"\d+|.+\.(?:txt|pdf|docx?|html?|xml|json)", re.IGNORECASE)
 
 
 class _LineTable(Table):
@@ -109,7 +111,11 @@ class CsvTable(_LineTable):
         for line in islice(self._lines(), 20):
             readings = [(mark, _cells(line[:100_000], mark)) for mark in _SEPARATORS]
             for reading in sorted(readings, key=lambda reading: -len(reading[1])):
-                if is_header(set(map(column_key, reading[1]))):
+                # In an index, `a.txt,text` under `file,format` is a row and not a later header.
+                is_row = len(widest[1]) >= len(reading[1]) and any(
+                    map(_VALUE.fullmatch, reading[1])
+                )
+                if not is_row and is_header(set(map(column_key, reading[1]))):
                     return reading
                 # A later line is more likely a document's text, which no message should quote.
                 if len(widest[1]) < 2 and len(reading[1]) > len(widest[1]):

@@ -87,6 +87,7 @@ def test_index_files_are_not_judgments(load, storage):
         "data.index.json": b'{"files": ["a.txt"], "file_count": 1}',
         "out/manifest/listed-20200102T030405-ab12cd-0000001.txt": b"ab12",
         "metadata.csv": b"file,title\na.txt,Pell v. Board",
+        "formats.csv": b"file,format\na.txt,text\nb.pdf,pdf",
         "metadata.jsonl": b'{"file": "a.txt"}',
     }
     for name, content in files.items():
