@@ -25,17 +25,20 @@ _PLAIN = Config(
 )
 _STATIC = replace(_PLAIN, encoder="sent2vec", epochs=25, attention_heads=5)
 _TRANSFORMER = replace(_PLAIN, encoder="transformer", epochs=10, attention_heads=8)
+# First-token states start out much alike. With a step a document and no loss on the sentence alone,
+# a trained encoder can settle on giving every sentence the commonest role.
+_FINE_TUNED = replace(_TRANSFORMER, passage_length=128, sentence_weight=0.5, shift_weight=1)
 
 PRESETS = {
     "default": Config(),
     "hier-bilstm-crf": _STATIC,
     "hsln": replace(_TRANSFORMER, trained_layers=0, word_lstm_size=100),
-    "bert-bilstm-crf": _TRANSFORMER,
-    "mtl-bert-sc": replace(_TRANSFORMER, shift_size=100, shift_epochs=3),
+    "bert-bilstm-crf": _FINE_TUNED,
+    "mtl-bert-sc": replace(_FINE_TUNED, shift_size=100, shift_epochs=3),
     "marro-base": replace(_STATIC, attention_blocks=2),
     "mtl-marro": replace(_STATIC, attention_blocks=2, shift_size=100),
-    "tf-marro": replace(_TRANSFORMER, attention_blocks=2),
-    "mtl-tf-marro": replace(_TRANSFORMER, attention_blocks=2, shift_size=100),
+    "tf-marro": replace(_FINE_TUNED, attention_blocks=2),
+    "mtl-tf-marro": replace(_FINE_TUNED, attention_blocks=2, shift_size=100),
 }
 
 # MTL-MARRO without its shift task is `marro-base`.
