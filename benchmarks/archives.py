@@ -181,13 +181,14 @@ def kill(data: Path, scratch: Path) -> None:
     """Each job is killed at a random moment, and the same command carries on from there."""
     court = scratch / "court"
     court.mkdir()
-    (court / "uk.tar.xz").symlink_to(data / "archive/uk.tar.xz")
-    for path in [
-        *data.glob("formats/*/*"),
-        *sorted(unpack_archive(data, scratch / "archive").rglob("*.txt"))[::8],
-    ]:
+    texts = sorted(unpack_archive(data, scratch / "archive").rglob("*.txt"))
+    for path in [*data.glob("formats/*/*"), *texts[::40]]:
         (court / f"{zlib.crc32(bytes(path))}{path.suffix}").symlink_to(path)
-    whole = label(court, "--out", scratch / "clean").seconds
+    with tarfile.open(court / "more.tar.gz", "w:gz", compresslevel=1) as tar:
+        for path in texts[1::20]:
+            tar.add(path, path.name)
+    stages = label(court, "--out", scratch / "clean", "--workers", 2).summary["seconds"]
+    working = 1 + (stages["read"] + stages["label"]) / 2
     clean, chance = contents(locate(scratch / "clean")), random.Random(0)
     with bucket() as remote:
         upload(court, remote / "court")
@@ -202,26 +203,33 @@ def kill(data: Path, scratch: Path) -> None:
                         stdout=subprocess.DEVNULL,
                         stderr=subprocess.DEVNULL,
                     )
-                    if not kill_once(job, chance, whole, kills):
+                    if not kill_once(job, chance, working, kills):
                         break
                 label(*args)
                 assert contents(out) == clean, out
             print(f"{root.name}: kills {kills}; all {rounds} folders hold the clean run's rows")
 
 
-def kill_once(job: psutil.Popen, chance: random.Random, whole: float, kills: dict) -> bool:
+def kill_once(job: psutil.Popen, chance: random.Random, working: float, kills: dict) -> bool:
     """Kills a worker or its reader, and later the driver. False if the job ends first."""
-    marks = {"worker": "MapWorker", "reader": "lexray.sandbox"}
-    for kind, share in ((chance.choice(["worker", "worker", "reader"]), 0.7), ("driver", 0.4)):
-        time.sleep(chance.uniform(0, share * whole))
+
+    def running(kind: str) -> list[psutil.Process]:
+        mark = {"worker": "MapWorker", "reader": "lexray.sandbox"}[kind]
+        with contextlib.suppress(psutil.Error):
+            return [p for p in job.children(True) if mark in " ".join(p.cmdline())]
+        return []
+
+    # Left to chance alone, most kills would come before any work.
+    is_early = chance.random() < 0.2
+    while not is_early and job.poll() is None and not running("reader"):
+        time.sleep(0.1)
+    for kind in (chance.choice(["worker", "worker", "reader"]), "driver"):
+        time.sleep(chance.uniform(0, working / 2))
         if job.poll() is not None:
             assert job.returncode == 0
             return False
         with contextlib.suppress(psutil.Error, IndexError):
-            found = [job]
-            if kind in marks:
-                found = [p for p in job.children(True) if marks[kind] in " ".join(p.cmdline())]
-            chance.choice(found).kill()
+            (job if kind == "driver" else chance.choice(running(kind))).kill()
             kills[kind] += 1
     job.wait()
     return True

@@ -48,7 +48,7 @@ def one_at_a_time(self, passages):
 
 
 def training(data: Path, recipe: Recipe, scratch: Path) -> None:
-    documents = read_corpus(data / "roles/india").documents[:4]
+    documents = read_corpus(data / "roles/india").documents[:3]
     plain = replace(recipe, config=replace(recipe.config, mixed_precision=False))
     papers = {"forward": whole_encoder, "prepare_to_train": Encoder.prepare_to_train}
     steps = [
@@ -82,6 +82,7 @@ def labelling(data: Path, recipe: Recipe, scratch: Path) -> None:
     india, uk = (
         fold_fits([read_corpus(data / "roles" / n)], recipe, 5)[0] for n in ("india", "uk")
     )
+    recipe = Recipe(replace(recipe.config, epochs=5))
     fast = Training(india.training, recipe, locate(scratch / "cache")).finish()
     fast.config, config = replace(fast.config, mixed_precision=False), fast.config
     fast.save(scratch / "float32")
