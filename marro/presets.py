@@ -25,8 +25,7 @@ _PLAIN = Config(
 )
 _STATIC = replace(_PLAIN, encoder="sent2vec", epochs=25, attention_heads=5)
 _TRANSFORMER = replace(_PLAIN, encoder="transformer", epochs=10, attention_heads=8)
-# First-token states start out much alike. With a step a document and no loss on the sentence alone,
-# a trained encoder can settle on giving every sentence the commonest role.
+# A step a document is too few for an encoder in 10 epochs, so it gets more, and a loss of its own.
 _FINE_TUNED = replace(_TRANSFORMER, passage_length=128, sentence_weight=0.5, shift_weight=1)
 
 PRESETS = {

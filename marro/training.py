@@ -29,6 +29,9 @@ _USUAL_PASSAGE = 192
 _SECONDS_BETWEEN_CHECKPOINTS = 5
 # At the full rate, a few documents would wipe out what a starting model's shared layers know.
 _INHERITED_RATE = 0.1
+# A transformer's sentence vectors have a large part in common. At the full rate, attention
+# amplifies it until every sentence looks the same.
+_ATTENTION_RATE = 0.1
 
 
 def train(
@@ -95,6 +98,8 @@ class Training:
         for name, weight in self._weights.items():
             is_pretrained = name.startswith("encoder.transformer.")
             rate = config.transformer_learning_rate if is_pretrained else config.learning_rate
+            if config.encoder == "transformer" and name.startswith("attention."):
+                rate *= _ATTENTION_RATE
             if recipe.start and not name.startswith("heads."):
                 rate *= _INHERITED_RATE
             rates.setdefault(rate, []).append(weight)
