@@ -71,9 +71,7 @@ def training(data: Path, recipe: Recipe, scratch: Path) -> None:
             fit.finish()
         seconds.append(time.perf_counter() - started)
         step = seconds[-2:][0] / seconds[-1]
-        print(
-            f"  {name}: {seconds[-1]:.1f} s, {step:.2f} times, {seconds[0] / seconds[-1]:.2f} in all"
-        )
+        print(f"  {name}: {seconds[-1]:.1f} s, {step:.2f}x, {seconds[0] / seconds[-1]:.2f}x in all")
 
 
 def labelling(data: Path, recipe: Recipe, scratch: Path) -> None:
@@ -128,7 +126,7 @@ def folds(data: Path, _: Recipe, scratch: Path) -> None:
         working.append(max(ends) - min(starts))
         rest = time.time() - started - working[-1]
         print(
-            f"{len(fits)} folds, {side.__name__}: {working[-1]:.1f} s, and {rest:.1f} s to start and stop"
+            f"{len(fits)} folds, {side.__name__}: {working[-1]:.1f} s, and {rest:.1f} s around it"
         )
     print(f"Ray Train runs at {working[0] / working[1]:.0%} of the independent rate")
 
