@@ -30,7 +30,7 @@ class _Reached(Exception):
     """Ends a forward pass at the first trained layer, and carries that layer's input."""
 
 
-def _options() -> dict[str, Any]:
+def model_options() -> dict[str, Any]:
     # On a CPU, PyTorch's fused attention is slower on short sentences, above all in bfloat16.
     attention = None if torch.cuda.is_available() else "eager"
     return {"dtype": torch.float32, "attn_implementation": attention}
@@ -74,7 +74,7 @@ class Transformer(nn.Module):
         with loading(f"The encoder {name}", "Name another with --encoder.") as library:
             backend = load_tokenizer(name).backend_tokenizer.to_str()
             model, found = library.AutoModel.from_pretrained(
-                name, trust_remote_code=False, output_loading_info=True, **_options()
+                name, trust_remote_code=False, output_loading_info=True, **model_options()
             )
             # The library fills them with random numbers.
             if missing := [k for k in found["missing_keys"] if not k.startswith(_POOLER)]:
@@ -97,7 +97,7 @@ class Transformer(nn.Module):
         """The weights are still to be loaded."""
         library = quiet_transformers()
         config = library.AutoConfig.for_model(**saved["config"])
-        model = library.AutoModel.from_config(config, **_options())
+        model = library.AutoModel.from_config(config, **model_options())
         return cls(model, saved["tokenizer"], trained_layers, max_tokens)
 
     def fingerprint(self) -> str:
@@ -106,7 +106,7 @@ class Transformer(nn.Module):
         on_top = {id(w) for layer in self._layers[self._frozen :] for w in layer.parameters()}
         for name, weight in self.model.named_parameters():
             if id(weight) not in on_top and not name.startswith(_POOLER):
-                digest.update(weight.detach().cpu().numpy().tobytes())
+                digest.update(weight.detach().float().cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def train(self, mode: bool = True) -> "Transformer":
