@@ -5,23 +5,22 @@ rerun reports them again, which gives the scheduler back what it knew.
 """
 
 import json
-import os
 from argparse import Namespace
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from jobs.embed_on_ray import embed_on_ray, plan_embedding
 from jobs.local_ray import local_ray
 from jobs.options.recipe import corpora_of, fold_numbers, optional, recipe_of
-from jobs.resources import RESTARTS, Share
-from jobs.terminal import progress, show, show_json
+from jobs.resources import Share
+from jobs.terminal import show, show_json
+from jobs.tune_on_ray import run_trials
 from lexray.errors import JobFailed, UsageError
 from lexray.search_space import draw_trials
 from lexray.settings_file import read_settings_file
 from lexray.storage import Location, locate
-from lexray.workspace import FOLDER, workspace
+from lexray.workspace import check_own_folder, workspace
 from marro.folds import fold_count
 from marro.tuning import STAGES, Trial, inner_fits
 
@@ -70,10 +69,8 @@ def run(args: Namespace) -> int:
 
 
 def _check_folder(out: Location, search: str) -> None:
-    names = {entry.name for entry in out.children()}
-    if names - {_BEST, _TRIALS, FOLDER} or (names and FOLDER not in names):
-        raise UsageError(f"{out} already holds something else. Give --out a new folder.")
-    if _TRIALS in names and read_settings_file(out / _TRIALS).get("search") != search:
+    check_own_folder(out, (_BEST, _TRIALS))
+    if (out / _TRIALS).stat() and read_settings_file(out / _TRIALS).get("search") != search:
         raise UsageError(f"{out} has a search of other data or settings. Give --out a new folder.")
 
 
@@ -93,12 +90,13 @@ def _end(trial: Trial, ending: str) -> None:
         checkpoint.remove()
 
 
-def _run_trial(config: dict[str, int], trials: list[Trial], threads: int) -> None:
+def _run_trial(number: int, shared: tuple[list[Trial], int]) -> None:
     import torch
     from ray import tune
 
+    trials, threads = shared
     torch.set_num_threads(threads)
-    trial = trials[config["number"]]
+    trial = trials[number]
     try:
         for stage, score in enumerate(trial.history() if _ending(trial) else trial.scores(), 1):
             tune.report({"stage": stage, "score": score})
@@ -107,37 +105,14 @@ def _run_trial(config: dict[str, int], trials: list[Trial], threads: int) -> Non
 
 
 def _search(trials: list[Trial], share: Share, scratch: Path) -> None:
-    from ray import tune
     from ray.tune.schedulers import ASHAScheduler
 
-    class Recorder(tune.Callback):  # type: ignore[misc]
-        def on_trial_complete(self, trial: Any, **_: Any) -> None:
-            ours = trials[trial.config["number"]]
-            _end(ours, "finished" if len(ours.history()) == STAGES else "stopped early")
-            bar.update()
+    def on_end(number: int, _: dict[str, Any]) -> None:
+        trial = trials[number]
+        _end(trial, "finished" if len(trial.history()) == STAGES else "stopped early")
 
-    function = tune.with_parameters(_run_trial, trials=trials, threads=share.threads)
-    tuner = tune.Tuner(
-        tune.with_resources(function, {"CPU": share.threads, "GPU": share.gpu_each}),
-        param_space={"number": tune.grid_search(list(range(len(trials))))},
-        tune_config=tune.TuneConfig(
-            scheduler=ASHAScheduler("stage", "score", "max", STAGES, _FIRST_CUT, 2),
-            reuse_actors=True,
-        ),
-        run_config=tune.RunConfig(
-            name="lexray",
-            storage_path=str(scratch / "tune"),
-            callbacks=[Recorder()],
-            failure_config=tune.FailureConfig(max_failures=RESTARTS),
-            verbose=0,
-        ),
-    )
-    # Left to itself, Tune takes Ctrl-C for a wish to stop early, and writes logs for other tools.
-    quiet = {"TUNE_DISABLE_SIGINT_HANDLER": "1", "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}
-    with progress(len(trials), "trials") as bar, patch.dict(os.environ, quiet):
-        errors = tuner.fit().errors
-    if errors:
-        raise errors[0]
+    scheduler = ASHAScheduler("stage", "score", "max", STAGES, _FIRST_CUT, 2)
+    run_trials(_run_trial, (trials, share.threads), len(trials), share, scratch, on_end, scheduler)
 
 
 def _report(rows: list[dict[str, Any]], best: str, test_fold: int) -> str:

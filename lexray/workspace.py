@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +44,30 @@ class Workspace:
         (self.root / "results" / f"{key}.json").publish(json.dumps(result).encode())
 
 
+def check_own_folder(out: Location, names: Collection[str] | None = None) -> None:
+    """For a job that keeps its results: `out` must be new, empty, or left by an earlier run.
+
+    `names` are all that the job writes there, where it knows them ahead.
+    """
+    held = {entry.name for entry in out.children()}
+    strangers = set() if names is None else held - {*names, FOLDER}
+    if strangers or (held and FOLDER not in held):
+        raise UsageError(f"{out} already holds something else. Give --out a new folder.")
+
+
+@contextmanager
+def sole_writer(out: Location, lock: Location) -> Iterator[None]:
+    """Holds the file `lock`, or refuses `out` because another run does."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock.lock())
+        except Locked:
+            raise UsageError(
+                f"Another run is writing to {out}. Wait for it, or give --out another folder."
+            ) from None
+        yield
+
+
 @contextmanager
 def workspace(
     out: Location | None, cache: Location | None, keep_results: bool = False
@@ -53,15 +77,9 @@ def workspace(
     if out and cache and f"{cache.resolved()}/".startswith(f"{out.resolved().rstrip('/')}/"):
         raise UsageError(f"{cache} is inside --out. Give --cache a folder of its own.")
     with ExitStack() as stack:
-        root = (
-            out or locate(stack.enter_context(tempfile.TemporaryDirectory("", "lexray-")))
-        ) / FOLDER
-        try:
-            stack.enter_context((root / "lock").lock())
-        except Locked:
-            raise UsageError(
-                f"Another run is writing to {out}. Wait for it, or give --out another folder."
-            ) from None
+        out = out or locate(stack.enter_context(tempfile.TemporaryDirectory("", "lexray-")))
+        root = out / FOLDER
+        stack.enter_context(sole_writer(out, root / "lock"))
         yield Workspace(root, cache or root / "cache")
     for folder in [root / "checkpoints", root / "cache"] if keep_results else [root]:
         if not folder.is_remote:
