@@ -1,7 +1,5 @@
 """`lexray roles agreement`."""
 
-import csv
-import io
 import json
 from argparse import Namespace
 from collections.abc import Sequence
@@ -12,10 +10,10 @@ from jobs.terminal import show, show_json
 from lexray.characters import printable
 from lexray.errors import UsageError
 from lexray.storage import Location, locate
+from lexray.tables.records import csv_bytes
 from marro.agreement import Agreement, Annotated, Figures, Pair, Vote, align, measure, vote
 from marro.corpus import Corpus, read_annotations
 from marro.corpus_files import DOCUMENTS_FOLDER, LABELS_FILE
-from marro.corpus_tables import spreadsheet_text
 from marro.labels import LABEL_SETS, in_order
 
 _TIES_FILE = "ties.csv"
@@ -81,15 +79,12 @@ def _write_gold(folder: Location, votes: Sequence[Vote], label_set: str) -> None
 
 def _ties_csv(ties: Sequence[Vote], names: Sequence[str]) -> bytes:
     """Once its `label` column is filled in, it reads as a part of the gold corpus."""
-    rows = [["doc_id", "index", "text", "label", *(f"vote of {name}" for name in names)]]
-    rows += [
-        [tie.doc_id, str(tie.index), tie.text, "", *(tie.votes.get(name, "") for name in names)]
+    header = ["doc_id", "index", "text", "label", *(f"vote of {name}" for name in names)]
+    rows = (
+        [tie.doc_id, tie.index, tie.text, "", *(tie.votes.get(name, "") for name in names)]
         for tie in ties
-    ]
-    buffer = io.StringIO()
-    csv.writer(buffer).writerows(map(spreadsheet_text, row) for row in rows)
-    # Excel reads UTF-8 only after a byte-order mark.
-    return printable(buffer.getvalue()).encode("utf-8-sig")
+    )
+    return csv_bytes(header, rows)
 
 
 def _tables(agreement: Agreement) -> str:

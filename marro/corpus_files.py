@@ -11,7 +11,8 @@ from lexray import tables
 from lexray.characters import decode, unix_newlines
 from lexray.errors import UsageError
 from lexray.storage import Location, PathLike, locate
-from marro.corpus_lines import Line, Part, joined, unquote
+from lexray.tables.records import unquote
+from marro.corpus_lines import Line, Part, joined
 from marro.corpus_tables import LABEL_COLUMNS, TAB_SUFFIXES, has_header, read_table
 from marro.label_spellings import LabelNames
 from marro.labels import OWN, in_order

@@ -1,11 +1,8 @@
 """What every corpus format is read into, before its labels are checked."""
 
-import re
 from dataclasses import dataclass
 
 from lexray.errors import UsageError
-
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,12 +23,6 @@ class Part:
 
     id: str
     lines: list[Line]
-
-
-def unquote(cell: str) -> str:
-    """Undo a spreadsheet's quoting. The csv module would also join lines at a lone quote."""
-    cell = cell.strip()
-    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell
 
 
 def joined(parts: list[Part]) -> list[Part]:

@@ -11,14 +11,14 @@ from itertools import count
 from typing import Any
 
 from lexray import __version__
-from lexray.errors import StorageFault, UsageError
+from lexray.errors import StorageFault
 from lexray.inputs import Input
 from lexray.results.ledger import Ledger
 from lexray.results.run_file import FORMAT_VERSION, LOCK, RUN, updated_run
 from lexray.results.shards import Record, ShardStore
 from lexray.results.tables import DOCUMENTS, widened
 from lexray.storage import Location
-from lexray.storage.location import Locked
+from lexray.workspace import sole_writer
 
 _SUMMARY = "summary.json"
 
@@ -53,12 +53,7 @@ class ResultFolder:
         # Checked before the lock too, so that a refused run leaves no file behind.
         updated_run(root, identity, inputs)
         with ExitStack() as stack:
-            try:
-                stack.enter_context((root / LOCK).lock())
-            except Locked:
-                raise UsageError(
-                    f"Another run is writing to {root}. Wait for it, or give --out another folder."
-                ) from None
+            stack.enter_context(sole_writer(root, root / LOCK))
             started = time.strftime("%Y%m%dT%H%M%S", time.gmtime())
             store = ShardStore(root, f"{started}-{secrets.token_hex(3)}")
             if run := updated_run(root, identity, inputs):

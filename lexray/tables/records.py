@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from lexray.characters import printable
 from lexray.document import Unreadable
 from lexray.errors import UsageError
 from lexray.storage import Location
@@ -28,6 +29,8 @@ class Record:
 
     where: str
     values: dict[str, Any]
+    number: int = 0
+    """Of its line, or in Parquet its row."""
 
     def text(self, column: str) -> str:
         return cell_text(self.values.get(column), self.where)
@@ -45,11 +48,7 @@ def read_records(
     wanted = [*required, *optional]
     present, records = table_records(path, path.read(), set(required).issubset, wanted)
     if missing := [name for name in required if name not in map(column_key, present)]:
-        shown = ", ".join(column[:30] for column in present[:15]) or "none"
-        raise UsageError(
-            f"{path} has no `{missing[0]}` column (it has: {shown}). "
-            f"Name its columns {', '.join(f'`{name}`' for name in required)}."
-        )
+        raise missing_column(path, missing[0], present, required)
     return [
         record
         for record in records
@@ -57,6 +56,15 @@ def read_records(
         # Files joined end to end repeat their header.
         and not all(column_key(str(record.values.get(name))) == name for name in required)
     ]
+
+
+def missing_column(
+    path: Location, name: str, present: Sequence[str], required: Sequence[str]
+) -> UsageError:
+    shown = ", ".join(column[:30] for column in present[:15]) or "none"
+    *others, last = (f"`{column}`" for column in required)
+    remedy = f"its columns {', '.join(others)} and {last}" if others else f"that column {last}"
+    return UsageError(f"{path} has no `{name}` column (it has: {shown}). Name {remedy}.")
 
 
 def table_records(
@@ -92,7 +100,7 @@ def table_records(
         if row.error:
             remedy = "" if "JSON" in row.error else _QUOTE
             raise UsageError(f"{path}, {unit} {number}: {row.error}.{remedy}")
-    return columns, [Record(f"{path}, {unit} {number}", row.values) for number, row in rows]
+    return columns, [Record(f"{path}, {unit} {n}", row.values, n) for n, row in rows]
 
 
 def _first_error(reading: _Reading) -> float:
@@ -131,6 +139,7 @@ def spreadsheet_text(text: str) -> str:
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
     """With a byte-order mark, by which Excel knows it for UTF-8."""
     text = io.StringIO()
-    cells = ([spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in rows)
-    csv.writer(text).writerows([header, *cells])
-    return text.getvalue().encode("utf-8-sig", "replace")
+    csv.writer(text).writerows(
+        [spreadsheet_text(c) if isinstance(c, str) else c for c in row] for row in (header, *rows)
+    )
+    return printable(text.getvalue()).encode("utf-8-sig")
