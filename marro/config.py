@@ -41,6 +41,7 @@ class Config:
     shift_epochs: int = 0
     learning_rate: float = 2e-3
     transformer_learning_rate: float = 2e-4
+    attention_rate: float | None = None
     weight_decay: float = 0.05
     passage_length: int = 192
     batch_passages: int = 2
@@ -64,6 +65,21 @@ class Config:
             self.check_heads(self.width)
         if self.shift_epochs and not self.shift_size:
             raise UsageError("shift_epochs needs the shift task. Set shift_size, or drop it.")
+
+    @property
+    def is_transformer(self) -> bool:
+        return self.encoder == "transformer"
+
+    def rate(self, weight: str) -> float:
+        """The peak learning rate of the network's weight of this name."""
+        if weight.startswith("encoder.transformer."):
+            return self.transformer_learning_rate
+        if not weight.startswith("attention."):
+            return self.learning_rate
+        # A transformer's sentence vectors have a large part in common. At the full rate, attention
+        # amplifies it until every sentence looks the same.
+        usual = 0.1 if self.is_transformer else 1
+        return self.learning_rate * (usual if self.attention_rate is None else self.attention_rate)
 
     def check_heads(self, width: int) -> None:
         if self.attention_blocks and width % self.attention_heads:
@@ -91,6 +107,8 @@ def _wanted(name: str, kind: Any, value: Any) -> str | None:
     """What the value must be, if it is not."""
     if name == "encoder":
         return None if value in ENCODERS else " or ".join(ENCODERS)
+    if kind == float | None:
+        return None if value is None else _wanted(name, float, value)
     if kind in (str, bool):
         return None if type(value) is kind else "text" if kind is str else "true or false"
     lowest = 16 if name == "max_tokens" else int(kind is int and name not in _MAY_BE_ZERO)

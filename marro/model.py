@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lexray.document import Document
 from lexray.language import check_language
 from lexray.model_folder import ModelFolder
+from lexray.precision import best_device
 from lexray.readers import read_document
 from lexray.readers.text import split_text
 from lexray.sentences import Split
@@ -68,6 +69,12 @@ class RoleModel:
         names = folder.arrays.keys() - vectors.to_folder().arrays.keys()
         model.network.load_state_dict({name: torch.tensor(folder.arrays[name]) for name in names})
         return model
+
+    def on_best_device(self) -> "RoleModel":
+        """Moves a transformer model to the GPU, if there is one. Other models stay on the CPU."""
+        if self.config.is_transformer:
+            self.network.to(best_device())
+        return self
 
     def save(self, path: PathLike, replace: bool = False) -> None:
         vectors, encoder = self.vectors.to_folder(), self.network.encoder

@@ -85,7 +85,7 @@ class Recipe:
         self, labels: Mapping[str, list[str]], documents: Sequence[LabelledDocument]
     ) -> RoleModel:
         vectors = self.start.vectors if self.start else self.vectors or WordVectors.load(BUNDLED)
-        if self.config.encoder == "transformer":
+        if self.config.is_transformer:
             words = vocabulary_for([d.sentences for d in documents], vectors.vocabulary)
             vectors = WordVectors(words, np.zeros((0, 0), np.float16))
         model = RoleModel(self.config, labels, vectors, self.encoder())
@@ -97,7 +97,7 @@ class Recipe:
         """Names the work of this recipe on these sets of documents."""
         digest = hashlib.sha256(json.dumps([__version__, asdict(self.config), detail]).encode())
         digest.update(json.dumps([[vars(d) for d in part] for part in documents]).encode())
-        if self.config.encoder == "transformer" and os.path.isdir(self.config.transformer):
+        if self.config.is_transformer and os.path.isdir(self.config.transformer):
             # A user's own folder may be trained again under the same name.
             digest.update(repr(list(locate(self.config.transformer).children())).encode())
         if self.vectors:

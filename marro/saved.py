@@ -9,6 +9,7 @@ from pathlib import Path
 from lexray.errors import UsageError
 from lexray.model_folder import read_settings
 from lexray.storage import PathLike
+from marro.config import Config
 from marro.labels import OWN
 
 KIND = "roles"
@@ -37,5 +38,5 @@ class SavedModel:
     def at(cls, path: PathLike | None) -> "SavedModel":
         settings = read_settings(path or BUNDLED, kinds=(KIND,))
         digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-        is_transformer = settings["config"].get("encoder") == "transformer"
+        is_transformer = Config(**settings["config"]).is_transformer
         return cls(digest, list(settings["labels"]), is_transformer)

@@ -29,9 +29,7 @@ _USUAL_PASSAGE = 192
 _SECONDS_BETWEEN_CHECKPOINTS = 5
 # At the full rate, a few documents would wipe out what a starting model's shared layers know.
 _INHERITED_RATE = 0.1
-# A transformer's sentence vectors have a large part in common. At the full rate, attention
-# amplifies it until every sentence looks the same.
-_ATTENTION_RATE = 0.1
+_LOSS_SCALE = "loss_scale"
 
 
 def train(
@@ -96,10 +94,7 @@ class Training:
         self._weights = {k: w for k, w in network.named_parameters() if w.requires_grad}
         rates: dict[float, list[nn.Parameter]] = {}
         for name, weight in self._weights.items():
-            is_pretrained = name.startswith("encoder.transformer.")
-            rate = config.transformer_learning_rate if is_pretrained else config.learning_rate
-            if config.encoder == "transformer" and name.startswith("attention."):
-                rate *= _ATTENTION_RATE
+            rate = config.rate(name)
             if recipe.start and not name.startswith("heads."):
                 rate *= _INHERITED_RATE
             rates.setdefault(rate, []).append(weight)
@@ -111,9 +106,7 @@ class Training:
         is_half = config.mixed_precision and fast_dtype(self._device) == torch.float16
         self._scaler = torch.amp.GradScaler(self._device.type, enabled=is_half)
         self._is_encoded, self._saved_at = False, time.monotonic()
-        self.epoch = (
-            load_checkpoint(checkpoint, self._weights, self._optimiser) if checkpoint else 0
-        )
+        self.epoch = self._resume(checkpoint) if checkpoint else 0
 
     def finish(
         self, until: int | None = None, on_epoch: Callable[[int, float], None] | None = None
@@ -128,11 +121,26 @@ class Training:
                 # Weights are stored in half precision: what is scored must be what is saved.
                 self._network.half().float()
             elif self._checkpoint and is_due and place_in_group()[0] == 0:
-                save_checkpoint(self._checkpoint, self.epoch, self._weights, self._optimiser)
+                save_checkpoint(self._checkpoint, self.epoch, self._state(), self._optimiser)
                 self._saved_at = time.monotonic()
             if on_epoch:
                 on_epoch(self.epoch, loss)
         return self.model
+
+    def _state(self) -> dict[str, nn.Parameter]:
+        """The trained weights, and float16's loss scale: zeros in any other precision."""
+        scaler = self._scaler.state_dict()
+        scale = torch.tensor([float(scaler.get(name, 0)) for name in ("scale", "_growth_tracker")])
+        return self._weights | {_LOSS_SCALE: nn.Parameter(scale)}
+
+    def _resume(self, checkpoint: Location) -> int:
+        state = self._state()
+        epoch = load_checkpoint(checkpoint, state, self._optimiser)
+        scale, steps = state[_LOSS_SCALE].tolist()
+        if scale:
+            saved = {"scale": scale, "_growth_tracker": int(steps)}
+            self._scaler.load_state_dict(self._scaler.state_dict() | saved)
+        return epoch
 
     def _run_epoch(self) -> float:
         config, (rank, members) = self._config, place_in_group()

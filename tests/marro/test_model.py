@@ -38,7 +38,7 @@ def test_plain_cases(model, judgment, words, marro, build):
 
 
 def test_cause_titles(model, examples):
-    for path in examples.iterdir():
+    for path in examples.glob("*.txt"):
         assert role_of(model.label_file(path), "COURT OF") == "NONE"
     order = model.label_file(examples / "fictional-bail-order.txt", "build")
     assert role_of(order, "COURT OF") == "PREAMBLE"

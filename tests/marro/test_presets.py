@@ -61,16 +61,54 @@ def test_it_learns_and_is_saved_whole(small, corpus, tmp_path, name, monkeypatch
     assert len(loaded.label("The appeal is dismissed. No costs.")) == 2
 
 
-@pytest.mark.parametrize("name", ["default", "mtl-marro", "mtl-tf-marro", "mtl-bert-sc"])
-@pytest.mark.parametrize("stop", [2, 4])
-def test_a_resumed_run_matches_an_unbroken_one(small, corpus, storage, monkeypatch, name, stop):
+@pytest.mark.parametrize(
+    ("name", "storage"),
+    [
+        ("default", "local"),
+        ("mtl-marro", "local"),
+        ("mtl-tf-marro", "s3"),
+        ("mtl-bert-sc", "local"),
+    ],
+    indirect=["storage"],
+)
+def test_a_resumed_run_matches_an_unbroken_one(small, corpus, storage, monkeypatch, name):
     monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     args = corpus.documents, small(name, epochs=5), storage / "cache"
     unbroken = Training(*args).finish().network.state_dict()
-    Training(*args, storage / "checkpoint").finish(until=stop)
-    resumed = Training(*args, storage / "checkpoint")
-    assert resumed.epoch == stop
-    torch.testing.assert_close(resumed.finish().network.state_dict(), unbroken, rtol=0, atol=0)
+    # For `mtl-bert-sc`, one stop is in each of its two stages.
+    for start, stop in [(0, 2), (2, 4), (4, None)]:
+        resumed = Training(*args, storage / "checkpoint")
+        assert resumed.epoch == start
+        model = resumed.finish(until=stop)
+    torch.testing.assert_close(model.network.state_dict(), unbroken, rtol=0, atol=0)
+
+
+def test_a_resumed_run_keeps_its_loss_scale(small, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(training, "fast_dtype", lambda _: torch.float16)
+    args = corpus.documents, small("marro-base", epochs=2), locate(tmp_path), locate(tmp_path / "c")
+    first = Training(*args)
+    first._scaler = torch.amp.GradScaler("cpu", init_scale=512)
+    first.finish(until=1)
+    assert Training(*args)._scaler.state_dict() == first._scaler.state_dict()
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "share"),
+    [
+        ("default", {}, 1),
+        ("mtl-marro", {}, 1),
+        ("mtl-tf-marro", {}, 0.1),
+        ("default", {"encoder": "transformer", "attention_heads": 8}, 0.1),
+        ("tf-marro", {"attention_rate": 1}, 1),
+        ("marro-base", {"attention_rate": 0.5}, 0.5),
+    ],
+)
+def test_attention_has_a_rate_of_its_own(small, corpus, tmp_path, name, changes, share):
+    fit = Training(corpus.documents, small(name, **changes), locate(tmp_path))
+    rates = {w: group["peak"] for group in fit._optimiser.param_groups for w in group["params"]}
+    assert {rates[w] for w in fit.model.network.attention.parameters()} == {0.01 * share}
+    assert {rates[w] for w in fit.model.network.lstm.parameters()} == {0.01}
 
 
 @pytest.mark.parametrize("name", ["default", "mtl-marro", "mtl-tf-marro", "mtl-bert-sc", "hsln"])

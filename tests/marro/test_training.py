@@ -55,7 +55,10 @@ def test_scores_worked_by_hand():
     assert "ARG" not in mean.absent
 
 
-@pytest.mark.parametrize("changes", [{"epochs": 0}, {"dropout": 2}, {"width": 7}, {"filters": "8"}])
+@pytest.mark.parametrize(
+    "changes",
+    [{"epochs": 0}, {"dropout": 2}, {"width": 7}, {"filters": "8"}, {"attention_rate": -1}],
+)
 def test_bad_settings_are_named(changes):
     with pytest.raises(UsageError, match=next(iter(changes))):
         Config(**changes)
