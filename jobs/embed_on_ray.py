@@ -1,12 +1,15 @@
 """Filling the cache of a transformer's frozen layers, on Ray Data."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from jobs.local_ray import quiet_ray_data
+from jobs.local_ray import local_ray, quiet_ray_data
 from jobs.resources import RESTARTS, Share
 from jobs.terminal import progress
 from lexray.precision import best_device
@@ -30,38 +33,47 @@ class Embedding:
         return sum(map(len, self.segments))
 
     def run_here(self) -> None:
-        actor = _Actor(self, torch.get_num_threads())
+        embedder = _Embedder(self, torch.get_num_threads())
         for number in range(len(self.segments)):
-            actor({"item": number})
+            embedder.embed(number)
 
 
 def plan_embedding(
     recipes: Iterable[Recipe], documents: Sequence[LabelledDocument], cache: Location
 ) -> list[Embedding]:
     """This loads each transformer, so a wrong name or setting shows before any work starts."""
-    plans: dict[Location, Embedding] = {}
-    seen = set()
+    alike: dict[object, list[Recipe]] = defaultdict(list)
     for recipe in recipes:
-        c = recipe.config
-        kind = c.transformer, c.trained_layers, c.max_tokens, c.mixed_precision, c.resplit_share > 0
-        design = c.word_lstm_size, c.attention_blocks and c.attention_heads
-        if c.encoder != "transformer" or (kind, design) in seen:
-            continue
-        seen.add((kind, design))
-        encoder = _encoder(recipe)
-        c.check_heads(encoder.width)
-        both = [*documents, *(map(resplit, documents) if c.resplit_share else ())]
+        if (c := recipe.config).is_transformer:
+            key = c.transformer, c.trained_layers, c.max_tokens, c.mixed_precision, c.word_lstm_size
+            alike[key].append(recipe)
+    plans: dict[Location, Embedding] = {}
+    for group in alike.values():
+        encoder = _encoder(group[0])
+        for recipe in group:
+            recipe.config.check_heads(encoder.width)
+        is_resplit = any(recipe.config.resplit_share for recipe in group)
+        both = [*documents, *(map(resplit, documents) if is_resplit else ())]
         held = encoder.cache(cache)
         if segments := held.missing(sentence for d in both for sentence in d.sentences):
-            plans[held.folder] = Embedding(recipe, cache, segments)
+            plans[held.folder] = Embedding(group[0], cache, segments)
     return list(plans.values())
 
 
-def embed_on_ray(plan: Embedding, share: Share) -> None:
-    """Ray must be running. Each segment is published as it is done, so a rerun does the rest."""
+@contextmanager
+def ray_with_embeddings(plans: Iterable[Embedding], share: Share, verbose: bool) -> Iterator[Path]:
+    """`local_ray`, once its workers have carried out the plans."""
+    with local_ray(share.cores, verbose, share.gpus) as scratch:
+        for plan in plans:
+            _embed(plan, share)
+        yield scratch
+
+
+def _embed(plan: Embedding, share: Share) -> None:
+    """Each segment is published as it is done, so a rerun does the rest."""
     data, count = quiet_ray_data(), len(plan.segments)
     finished = data.from_items(list(range(count)), override_num_blocks=count).map(
-        _Actor,
+        _Embedder,
         fn_constructor_args=(plan, share.threads),
         compute=data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=1),
         num_cpus=share.threads,
@@ -79,13 +91,17 @@ def _encoder(recipe: Recipe) -> PretrainedEncoder:
     return encoder.to(best_device())
 
 
-class _Actor:
+class _Embedder:
     def __init__(self, plan: Embedding, threads: int) -> None:
         torch.set_num_threads(threads)
         self._segments, self._encoder = plan.segments, _encoder(plan.recipe)
         self._cache = self._encoder.cache(plan.cache)
 
-    def __call__(self, row: dict[str, Any]) -> dict[str, int]:
-        sentences = self._segments[row["item"]]
+    def embed(self, number: int) -> int:
+        """Caches one segment, and gives its count of sentences."""
+        sentences = self._segments[number]
         self._cache.add(sentences, self._encoder.frozen_states(sentences))
-        return {"sentences": len(sentences)}
+        return len(sentences)
+
+    def __call__(self, row: dict[str, Any]) -> dict[str, int]:
+        return {"sentences": self.embed(row["item"])}

@@ -8,14 +8,14 @@ from jobs.options.reading import reading_options
 from jobs.options.recipe import corpora_of, optional, with_options
 from jobs.pretrain import learn_vectors
 from jobs.terminal import note, progress, show, show_json
-from jobs.train_on_ray import run_fits
+from jobs.train_on_ray import plan_fits, run_fits
 from lexray.errors import UsageError
 from lexray.inputs import list_files, named_inputs
 from lexray.language_models import open_language_model
 from lexray.model_folder import is_saved
 from lexray.storage import Location, locate
 from lexray.vectors import WordVectors
-from lexray.workspace import FOLDER, Workspace, digest, workspace
+from lexray.workspace import Workspace, check_own_folder, digest, workspace
 from marro.config import Config
 from marro.corpus import Corpus
 from marro.evaluation import Fit, fold_fits
@@ -33,13 +33,8 @@ _SHOTS = {"zero-shot": 0, "few-shot": 1}
 def run(args: Namespace) -> int:
     names = _chosen(args)
     corpora, out = corpora_of(args), locate(args.out)
-    if (held := {entry.name for entry in out.children()}) and FOLDER not in held:
-        raise UsageError(f"{out} already holds something else. Give --out a new folder.")
+    check_own_folder(out)
     configs = {name: with_options(_TRAINED[name], args) for name in names if name in _TRAINED}
-    for config in configs.values():
-        if config.encoder == "transformer":
-            # A name that cannot be loaded must show before the vectors are learned.
-            config.check_heads(Recipe(config).encoder().width)
     with workspace(out, optional(args.cache), keep_results=True) as work:
         runs = _train(args, corpora, configs, work, out)
         runs |= {name: _prompt(args, corpora, name, work) for name in names if name in _SHOTS}
@@ -77,16 +72,22 @@ def _train(
     work: Workspace,
     out: Location,
 ) -> dict[str, Results]:
-    count, vectors = fold_count(corpora, args.folds), None
-    fits: dict[str, list[Fit]] = {}
-    for name, config in configs.items():
-        if config.encoder == "sent2vec":
-            vectors = vectors or _vectors(args, out)
-            recipe, only = Recipe(config, vectors), range(count)
-        else:
-            recipe, only = Recipe(config), range(min(count, args.transformer_folds or count))
-        fits[name] = [fit for corpus in corpora for fit in fold_fits([corpus], recipe, count, only)]
-    found = iter(run_fits([*chain(*fits.values())], work, args.workers, args.verbose))
+    count = fold_count(corpora, args.folds)
+
+    def fits_of(recipe: Recipe, most: int | None = None) -> list[Fit]:
+        only = range(min(count, most or count))
+        return [fit for corpus in corpora for fit in fold_fits([corpus], recipe, count, only)]
+
+    static = [name for name, config in configs.items() if config.encoder == "sent2vec"]
+    fits = {
+        name: [] if name in static else fits_of(Recipe(config), args.transformer_folds)
+        for name, config in configs.items()
+    }
+    # First, so that an encoder that cannot be loaded shows before the vectors are learned.
+    plans = plan_fits(chain(*fits.values()), work)
+    vectors = _vectors(args, out) if static else None
+    fits |= {name: fits_of(Recipe(configs[name], vectors)) for name in static}
+    found = iter(run_fits([*chain(*fits.values())], work, args.workers, args.verbose, plans))
     return {
         name: Results(name, asdict(configs[name]), [d for _ in own for d in next(found)])
         for name, own in fits.items()

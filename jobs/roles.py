@@ -3,8 +3,7 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from jobs.embed_on_ray import embed_on_ray, plan_embedding
-from jobs.local_ray import local_ray
+from jobs.embed_on_ray import plan_embedding, ray_with_embeddings
 from jobs.options.recipe import corpora_of, fold_numbers, optional, recipe_of
 from jobs.resources import Share
 from jobs.score_report import results_text, scores_text
@@ -58,7 +57,7 @@ def _train_here(documents: list[LabelledDocument], recipe: Recipe, work: Workspa
 
 
 def run_evaluate(args: Namespace) -> int:
-    model = RoleModel.load(optional(args.model))
+    model = RoleModel.load(optional(args.model)).on_best_device()
     if list(model.labels) == [OWN]:
         # So that a class that is rare in a test corpus is not taken for a slip.
         args.label_names = args.label_names or model.labels[OWN]
@@ -95,7 +94,7 @@ def run_cv(args: Namespace) -> int:
 def run_embed(args: Namespace) -> int:
     documents = [document for corpus in corpora_of(args) for document in corpus.documents]
     recipe = recipe_of(args, default="tf-marro")
-    if recipe.config.encoder != "transformer":
+    if not recipe.config.is_transformer:
         raise UsageError("Only a transformer has anything to cache. Use --preset tf-marro.")
     plans = plan_embedding([recipe], documents, locate(args.cache))
     for plan in plans:
@@ -103,8 +102,8 @@ def run_embed(args: Namespace) -> int:
         if share.workers == 1 and not args.workers:
             plan.run_here()
         else:
-            with local_ray(share.cores, args.verbose, share.gpus):
-                embed_on_ray(plan, share)
+            with ray_with_embeddings([plan], share, args.verbose):
+                pass
     new = sum(plan.count for plan in plans)
     total = len({sentence for document in documents for sentence in document.sentences})
     if args.json:

@@ -10,8 +10,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from jobs.embed_on_ray import embed_on_ray, plan_embedding
-from jobs.local_ray import local_ray
+from jobs.embed_on_ray import plan_embedding, ray_with_embeddings
 from jobs.options.recipe import corpora_of, fold_numbers, optional, recipe_of
 from jobs.resources import Share
 from jobs.terminal import show, show_json
@@ -43,12 +42,10 @@ def run(args: Namespace) -> int:
     with workspace(out, optional(args.cache), keep_results=True) as work:
         trials = [Trial([replace(fit, recipe=r) for fit in fits], work) for r in recipes]
         if any(_ending(trial) is None for trial in trials):
-            is_heavy = any(config.encoder == "transformer" for config in changes)
+            is_heavy = any(config.is_transformer for config in changes)
             share = Share.of(args.workers, len(trials), is_heavy)
             plans = plan_embedding(recipes, fits[0].documents, work.cache)
-            with local_ray(share.cores, args.verbose, share.gpus) as scratch:
-                for plan in plans:
-                    embed_on_ray(plan, share)
+            with ray_with_embeddings(plans, share, args.verbose) as scratch:
                 _search(trials, share, scratch)
         rows: list[dict[str, Any]] = [
             {"settings": change, "scores": trial.history(), "ending": _ending(trial)}

@@ -32,7 +32,7 @@ def recipe_of(args: Namespace, default: str = "default") -> Recipe:
     if args.config:
         config = config.changed(read_settings_file(args.config), args.config)
     config = with_options(config, args)
-    if args.encoder and config.encoder != "transformer":
+    if args.encoder and not config.is_transformer:
         raise UsageError("--encoder needs a preset with a transformer. Add --preset tf-marro.")
     vectors = None if args.vectors is None else WordVectors.load(args.vectors)
     return Recipe(config, vectors, start)

@@ -1,15 +1,18 @@
-"""`map_on_tune` on one real local Ray, which needs a process of its own."""
+"""What runs work on Tune and on Train, on one real local Ray, which needs a process of its own."""
 
 import os
 import subprocess
 import sys
 import threading
+import time
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from jobs.local_ray import local_ray
 from jobs.resources import Share
+from jobs.train_on_ray import _train
 from jobs.tune_on_ray import map_on_tune
 from lexray.errors import JobFailed, UsageError
 
@@ -28,7 +31,9 @@ def work(task, scratch):
     return task
 
 
-def check(scratch):
+def check_tune(scratch):
+    from ray.exceptions import RayError
+
     # A caller's function may hold what cannot be pickled.
     found, lock = {}, threading.Lock()
 
@@ -41,7 +46,7 @@ def check(scratch):
 
     def run(tasks, on_result=keep):
         found.clear()
-        map_on_tune(work, tasks, scratch, Share(1, 1, 0), scratch, on_result)
+        map_on_tune(work, tasks, scratch, Share(1, 2, 0), scratch, on_result)
 
     run([])
     tasks = [{"done": True, (1, 2): {"a/b": 0.5}}, [1, [2]], None, np.arange(50_000), "dies once"]
@@ -55,12 +60,21 @@ def check(scratch):
     assert len(found) < 30
     with pytest.raises(UsageError, match=r"^No room\.$"):
         run([1], refuse)
-    run([KeyError("lost")])
+    with pytest.raises(RayError, match=r"KeyError: 'lost'$"):
+        run([KeyError("lost")])
+
+
+def one_rank_raises(error):
+    import ray.train
+
+    if ray.train.get_context().get_world_rank() == 1:
+        raise error
+    time.sleep(3600)
 
 
 if __name__ == "__main__":
-    with pytest.raises(JobFailed) as failure, local_ray(1) as folder:
-        check(folder)
-    assert (
-        str(failure.value) == "A Ray worker failed: KeyError: 'lost'\nAdd --verbose for its logs."
-    )
+    with pytest.raises(JobFailed) as failure, local_ray(2) as folder:
+        check_tune(folder)
+        with patch("jobs.train_on_ray.RESTARTS", 0):
+            _train(one_rank_raises, [MemoryError("full")], Share(2, 1, 0), folder, lambda: None)
+    assert str(failure.value).splitlines()[0] == "A Ray worker failed: MemoryError: full"

@@ -1,17 +1,24 @@
 """Training jobs on a real local Ray, each in a process of its own."""
 
 import json
-import subprocess
 import time
+from contextlib import suppress
+from dataclasses import asdict
 
 import psutil
 import pytest
 import torch
 
+from lexray.storage import locate
+from lexray.workspace import workspace
 from marro import RoleModel
 from marro.config import Config
 from marro.corpus import read_corpus
+from marro.evaluation import fold_fits
+from marro.recipe import Recipe
+from marro.results import Results
 from marro.training import train
+from marro.tuning import Trial, inner_fits
 
 SMALL = {"filters": 32, "width": 20, "lstm_size": 16, "shift_size": 4, "learning_rate": 0.01}
 
@@ -26,20 +33,38 @@ def config(tmp_path):
     return write
 
 
-def test_a_killed_cv_resumes_to_the_figures_of_an_unbroken_one(
+def is_training(process):
+    with suppress(psutil.Error):
+        return "RayTrainWorker" in " ".join(process.cmdline())
+
+
+def test_a_cv_outlives_a_worker_and_resumes_to_the_figures_of_an_unbroken_one(
     run_watched, command, corpus_folder, config, tmp_path
 ):
+    def wait_for_fits(count):
+        while len(list((tmp_path / "killed").glob("*/results/*.json"))) < count:
+            assert job.poll() is None
+            time.sleep(0.02)
+
     with (corpus_folder / "ship.txt").open("a") as file:
         file.write("Section 2 defines a ship.\tSTA\n")
-    args = ["roles", "cv", corpus_folder, "--folds", 3, "--config", config(epochs=100), "--out"]
-    with psutil.Popen(command(*args, tmp_path / "killed", "--workers", 1)) as job:
-        while not list((tmp_path / "killed").glob("*/results/*.json")) and job.poll() is None:
-            time.sleep(0.02)
-        job.kill()
+    args = ["roles", "cv", corpus_folder, "--folds", 3, "--config", config(epochs=50)]
+    args += ["--workers", 1, "--out", tmp_path / "killed"]
+    with psutil.Popen(command(*args)) as job:
+        try:
+            wait_for_fits(1)
+            (worker,) = filter(is_training, job.children(recursive=True))
+            worker.kill()
+            wait_for_fits(2)
+        finally:
+            job.kill()
     assert not (tmp_path / "killed/scores.json").exists()
-    subprocess.run(command(*args, tmp_path / "killed"), check=True)
-    assert run_watched(command(*args, tmp_path / "whole")).count("(no examples of STA)") == 2
+    assert run_watched(command(*args)).count("(no examples of STA)") == 2
 
+    recipe = Recipe(Config(**SMALL, epochs=50))
+    fits = fold_fits([read_corpus(corpus_folder)], recipe, 3)
+    documents = [document for fit in fits for document in fit.run(locate(tmp_path / "cache"))]
+    Results("default", asdict(recipe.config), documents).save(tmp_path / "whole")
     killed, whole = (
         {p.name: p.read_bytes() for p in (tmp_path / n).iterdir()} for n in ("killed", "whole")
     )
@@ -75,16 +100,21 @@ def test_a_search_stops_poor_trials_resumes_and_leaves_a_config(
     space, out = tmp_path / "space.yaml", tmp_path / "search"
     args = ["roles", "tune", corpus_folder, "--folds", 3, "--config", config(epochs=30)]
     args += ["--space", space, "--out", out, "--workers", 1, "--json"]
-    space.write_text("learning_rate: [1e-2, 1e-7]")
+    # What an earlier run left. Only these scores can be the reason to stop the second trial.
+    earlier = Recipe(Config(**SMALL | {"epochs": 30, "learning_rate": 1e-3}))
+    with workspace(locate(out), None, keep_results=True) as work:
+        key = Trial(inner_fits([read_corpus(corpus_folder)], earlier, 3, 0, 1), work).key
+        work.add_result(key, [0.5] * 10)
+        work.add_result(f"{key}-ending", "finished")
+    space.write_text("learning_rate: [1e-3, 1e-7, 1e-2]")
     first = json.loads(run_watched(command(*args)))
-    assert [trial["ending"] for trial in first["trials"]] == ["finished", "stopped early"]
+    assert [
+        (trial["settings"]["learning_rate"], len(trial["scores"]), trial["ending"])
+        for trial in first["trials"]
+    ] == [(1e-2, 10, "finished"), (1e-3, 10, "finished"), (1e-7, 3, "stopped early")]
+    assert first["trials"][1]["scores"] == [0.5] * 10
     assert first["best"]["learning_rate"] == 0.01
     assert json.loads(lexray(*args).stdout) == first
-
-    space.write_text("learning_rate: [1e-2, 1e-7, 1e-8]")
-    more = json.loads(subprocess.run(command(*args), capture_output=True, check=True).stdout)
-    assert [len(trial["scores"]) for trial in more["trials"]] == [10, 3, 3]
-    assert all(trial in more["trials"] for trial in first["trials"])
 
     model = tmp_path / "model"
     lexray("roles", "train", corpus_folder, "--config", out / "best.json", "--out", model)
