@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from lexray.tables import column_key
 from lexray.tables.records import Record, cell_text, read_records
 from lexray.workspace import digest
 
+MAX_PAIRS = 1_000_000
 MAX_FACTS_CHARACTERS = 1_000_000
 MAX_ISSUE_CHARACTERS = 10_000
 _LABELS = dict.fromkeys("1 true t yes y relevant".split(), True) | dict.fromkeys(
@@ -36,8 +38,8 @@ class Pair:
     def __post_init__(self) -> None:
         for name, most in (("facts", MAX_FACTS_CHARACTERS), ("issue", MAX_ISSUE_CHARACTERS)):
             text = " ".join(getattr(self, name).encode(errors="replace").decode().split())
-            if not text:
-                raise UsageError(f"{self.where}: `{name}` is empty. Fill it in, or remove the row.")
+            if not any(map(str.isalnum, text)):
+                raise UsageError(f"{self.where}: `{name}` has no text. Fill it in, or remove it.")
             if len(text) > most:
                 raise UsageError(
                     f"{self.where}: `{name}` has {len(text):,} characters, and the limit is "
@@ -47,11 +49,11 @@ class Pair:
             if text != getattr(self, name):
                 object.__setattr__(self, name, text)
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest([self.facts, self.issue])
 
-    @property
+    @cached_property
     def facts_key(self) -> str:
         """Names the case in a question pool, without giving away its text."""
         return digest(self.facts.casefold())[:12]
@@ -67,6 +69,8 @@ def read_pairs(path: PathLike, labelled: bool = False, anonymous: bool = False) 
         records = read_records(file, required, ["case_id", "group", "topic"])
     if not records:
         raise UsageError(f"{path} has no pairs. Give rows with `facts` and `issue`.")
+    if len(records) > MAX_PAIRS:
+        raise UsageError(f"{path} has over {MAX_PAIRS:,} pairs. Split it into several files.")
     pairs = [_pair(record, labelled) for record in records]
     if labelled:
         labels_of(pairs)

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lepec import lic
 from lexray.characters import decode
-from lexray.document import Unreadable
 from lexray.errors import UsageError
 from lexray.storage import Location, PathLike, locate
 from lexray.tables.records import Record, csv_bytes, read_records
@@ -41,14 +43,34 @@ def read_pool(path: PathLike | None = None, anonymous: bool = False) -> list[Que
     return pool
 
 
+def read_given_answers(
+    file: Location, pairs: Sequence[object], questions: Location | None = None
+) -> tuple[list[Question], NDArray[np.float32]]:
+    """LIC's scores of these pairs. A question that they give by id alone is found in `questions`."""
+    records, answers = lic.read_scores(file, len(pairs))
+    by_id = {r.name("id"): r for r in lic.question_records(questions)} if questions else {}
+    columns: dict[str, tuple[Question, int]] = {}
+    for column, record in enumerate(records):
+        name = record.name("id") or record.name("question_id")
+        if not record.text("question") and name not in by_id:
+            raise UsageError(
+                f"{record.where} has no `question`. Give --questions the JSON file with its id."
+            )
+        question = _question(record if record.text("question") else by_id[name])
+        columns.setdefault(question.text, (question, column))
+    if not columns:
+        raise UsageError(f"{file} has no questions. Give the scores of some.")
+    return [q for q, _ in columns.values()], answers[:, [n for _, n in columns.values()]]
+
+
 def listed(file: Location, column: str, optional: Sequence[str] = ()) -> list[Record]:
     """The rows of a table that fill this column, or the lines of a `.txt` file."""
     if not file.name.lower().endswith(".txt"):
         return [r for r in read_records(file, [column], optional) if r.text(column)]
     try:
         lines = decode(file.read()).splitlines()
-    except Unreadable as error:
-        raise UsageError(f"{file}: {error.cause}.") from None
+    except ValueError as error:
+        raise UsageError(f"{file} is {error}. Save it as UTF-8.") from None
     return [
         Record(f"{file}, line {number}", {column: line})
         for number, line in enumerate(lines, 1)

@@ -55,7 +55,7 @@ def read_settings(path: PathLike, kinds: tuple[str, ...]) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError):
         raise UsageError(
             f"{path} is not a Lexray model: it has no readable {_SETTINGS}. "
-            "Give a folder that `lexray roles train` or `pretrain` wrote."
+            "Give the --out folder of the command that made the model."
         ) from None
     if version != FORMAT_VERSION:
         raise UsageError(f"{path} has model format {version}. Upgrade Lexray to open it.")

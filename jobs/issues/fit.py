@@ -1,0 +1,46 @@
+"""`lexray issues fit`."""
+
+from argparse import Namespace
+
+from jobs.issues.choices import learning
+from jobs.issues.score_on_ray import scoring
+from jobs.terminal import show, show_json
+from lepec.explanation import Reading
+from lepec.model import IssueModel
+from lexray.model_folder import check_destination
+from lexray.storage import locate
+
+_SHOWN_AS = {
+    Reading.ANSWER: "Its reasons give the verifier's answers as yes or no.",
+    Reading.SCORE: "Its reasons give the verifier's scores, which were not shown to mean yes or no.",
+    Reading.LIKENESS: "Its reasons are likenesses of topic and wording, and say so.",
+}
+
+
+def run(args: Namespace) -> int:
+    out = locate(args.out)
+    check_destination(out, args.replace)
+    given = learning(args, args.classifier)
+    with scoring(args, given.verifier, out) as (scorer, _, _):
+        model = IssueModel.fit(
+            given.pairs, given.pool, given.design, scorer, given.answers, args.seed
+        )
+        model.save(out, args.replace)
+    about = model.about
+    if args.json:
+        more = {
+            "questions": len(model.pool),
+            "threshold": model.threshold,
+            "reading": model.reading,
+        }
+        show_json(about | more)
+        return 0
+    settings = ", ".join(f"{name} {value}" for name, value in about["settings"].items())
+    show(
+        f"Fitted {about['classifier']} ({settings}) on {about['pairs']:,} pairs, and saved it in "
+        f"{args.out}.\nIt asks {len(model.pool):,} of {len(given.pool):,} questions, and calls a "
+        f"pair relevant from a probability of {model.threshold:.2f}.\n{_SHOWN_AS[model.reading]}\n"
+        f"Macro-F1 on the folds that chose its settings: {about['inner_macro_f1']:.3f}. "
+        "For a fair figure, run `lexray issues evaluate`."
+    )
+    return 0

@@ -1,0 +1,106 @@
+"""Fitting a classifier: its settings, calibration and threshold all come from inner folds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from lepec.classifiers import Settings, fitted, scores
+from lepec.design import Columns, Design
+from lepec.evidence import Evidence
+from lepec.folds import Folds
+from lepec.wording import Ids
+
+Floats = NDArray[np.float64]
+Labels = NDArray[np.bool_]
+# A threshold other than 0.5 is harder to read, so it has to earn its place.
+_THRESHOLD_GAIN = 0.01
+
+
+def macro_f1(labels: Labels, said: Labels) -> float:
+    wrong = np.count_nonzero(labels != said)
+    right = np.count_nonzero(labels & said), np.count_nonzero(~labels & ~said)
+    return float(np.mean([2 * hits / (2 * hits + wrong) for hits in right if hits + wrong]))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The log-odds are `slope * score + shift`. `threshold` is a probability."""
+
+    slope: float
+    shift: float
+    threshold: float
+
+    @classmethod
+    def of(cls, found: Floats, labels: Labels) -> "Calibration":
+        """Platt's method, with his soft targets, so that a few clean pairs give no certainty."""
+        scale, positives = found.std() + 1e-12, labels.sum()
+        soft = np.where(labels, (positives + 1) / (positives + 2), 1 / ((~labels).sum() + 2))
+        line = LogisticRegression(C=100).fit(
+            np.tile((found - found.mean()) / scale, 2)[:, None],
+            np.repeat([True, False], len(found)),
+            np.concatenate([soft, 1 - soft]),
+        )
+        # Scores that are no better than chance must not be turned upside down.
+        slope = max(float(line.coef_[0, 0]), 0.05) / float(scale)
+        shift = float(line.intercept_[0] - slope * found.mean())
+        chances = expit(slope * found + shift)
+        others = np.quantile(chances, np.linspace(0.01, 0.99, 99)).round(3)
+        best = max(others, key=lambda t: (macro_f1(labels, chances >= t), -abs(t - 0.5)))
+        gain = macro_f1(labels, chances >= best) - macro_f1(labels, chances >= 0.5)
+        return cls(slope, shift, float(best) if gain > _THRESHOLD_GAIN else 0.5)
+
+    def probabilities(self, found: Floats) -> Floats:
+        chances: Floats = expit(self.slope * found + self.shift)
+        return chances
+
+
+@dataclass(frozen=True)
+class Tried:
+    """A setting's results on inner folds."""
+
+    settings: Settings
+    log_loss: float
+    macro_f1: float
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class Fit:
+    columns: Columns
+    estimator: Any
+    best: Tried
+    probabilities: Floats
+    """Of all the pairs, trained on or not."""
+
+
+def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list[Tried]:
+    """Best first, by log loss, which is steadier than F1."""
+    splits = folds.inner(train)
+    found: list[list[Floats]] = [[] for _ in design.grid]
+    for split in splits:
+        labels = folds.labels[split.train]
+        _, matrix = Columns.learn(design, evidence, split.train, labels)
+        rows, held_out = matrix[split.train], matrix[split.test]
+        for settings, parts in zip(design.grid, found, strict=True):
+            parts.append(scores(fitted(design.classifier, settings, rows, labels), held_out))
+    labels = folds.labels[np.concatenate([split.test for split in splits])]
+    tried = []
+    for settings, joined in zip(design.grid, map(np.concatenate, found), strict=True):
+        calibration = Calibration.of(joined, labels)
+        chances = calibration.probabilities(joined)
+        score = macro_f1(labels, chances >= calibration.threshold)
+        tried.append(Tried(settings, float(log_loss(labels, chances)), score, calibration))
+    return sorted(tried, key=lambda one: one.log_loss)
+
+
+def fit(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> Fit:
+    """No label outside `train` is read."""
+    best, labels = search(design, evidence, folds, train)[0], folds.labels[train]
+    columns, matrix = Columns.learn(design, evidence, train, labels)
+    estimator = fitted(design.classifier, best.settings, matrix[train], labels)
+    return Fit(columns, estimator, best, best.calibration.probabilities(scores(estimator, matrix)))
