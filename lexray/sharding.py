@@ -1,7 +1,7 @@
 """Grouping a stream of sources into shards. Costs are in bytes of plain text."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from lexray.source import Source
 
@@ -9,11 +9,15 @@ SHARD = 4 * 2**20
 
 
 def in_shards(
-    sources: Iterable[Source], workers: int = 1, largest: int = SHARD
+    sources: Iterable[Source], workers: int | Callable[[], int] = 1, largest: int = SHARD
 ) -> Iterator[list[Source]]:
-    """Consecutive sources. The last shards shrink, so that the workers finish together."""
+    """Consecutive sources. The last shards shrink, so that the workers finish together.
+
+    `workers` may be a function that gives their current count. It is called about once a shard.
+    """
+    count = workers if callable(workers) else lambda: workers
     waiting: deque[tuple[Source, int]] = deque()
-    total = 0
+    total, now = 0, max(1, count())
 
     def take(size: int) -> list[Source]:
         nonlocal total
@@ -28,8 +32,11 @@ def in_shards(
     for source in sources:
         waiting.append((source, source.cost))
         total += waiting[-1][1]
-        if total > 2 * workers * largest:
+        while total > 2 * now * largest:
             yield take(largest)
-    smallest = largest if workers == 1 else min(largest // 8, total // workers + 1)
+            now = max(1, count())
+    last = total
     while waiting:
-        yield take(min(largest, max(smallest, total // (2 * workers))))
+        now = max(1, count())
+        smallest = largest if now == 1 else min(largest // 8, last // now + 1)
+        yield take(min(largest, max(smallest, total // (2 * now))))
