@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -66,6 +67,7 @@ class Transformer(nn.Module):
         for layer in self._layers[self._frozen :]:
             layer.requires_grad_(True)
         self._gives_tuples = False
+        self._tokens_that_fit = max(_TOKENS_AT_ONCE.values())
         self._check_cut()
 
     @classmethod
@@ -122,9 +124,8 @@ class Transformer(nn.Module):
     def frozen_states(self, sentences: Sequence[Tokens]) -> list[Tokens]:
         """From ids to the input of the trained layers."""
         states: list[Tokens] = [np.empty(0)] * len(sentences)
-        for places, ids, mask in self._batches(sentences):
-            found = self._below(ids, mask).half().cpu().numpy()
-            for place, rows in zip(places, found, strict=True):
+        for places, found in self._in_batches(sentences, lambda *b: self._below(*b).half().cpu()):
+            for place, rows in zip(places, found.numpy(), strict=True):
                 states[place] = rows[: len(sentences[place])]
         return states
 
@@ -134,32 +135,52 @@ class Transformer(nn.Module):
         """[sentences, width]: the first token's last state, or `pool(states, mask)`."""
         order, vectors = [], []
         with self._shortcuts(from_states=sentences[0].ndim == 2, first_only=pool is None) as run:
-            for places, tokens, mask in self._batches(sentences):
-                states = run(tokens, mask)
+
+            def encode(tokens: Tensor, mask: Tensor) -> Tensor:
+                states: Tensor = run(tokens, mask)
+                # A copy, since a view would keep the states of every token alive.
+                return pool(states, mask) if pool else states[:, 0].to(torch.float32, copy=True)
+
+            for places, found in self._in_batches(sentences, encode):
                 order += places
-                vectors.append(pool(states, mask) if pool else states[:, 0].float())
+                vectors.append(found)
         joined = torch.cat(vectors)
         return joined[torch.tensor(order, device=joined.device).argsort()]
 
-    def _batches(self, sentences: Sequence[Tokens]) -> Iterator[tuple[list[int], Tensor, Tensor]]:
-        """Places, padded tokens and mask."""
-        device, first = self.model.device, sentences[0] if sentences else np.empty(0)
+    def _in_batches(
+        self, sentences: Sequence[Tokens], compute: Callable[[Tensor, Tensor], Tensor]
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Each batch's places, and `compute(padded tokens, mask)`.
+
+        When memory runs out, the batch is halved, and so are all later ones. That cannot help in
+        training, where every batch's activations are kept until the backward pass.
+        """
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         # The steps grow with the length, or each long sentence would be a batch of its own.
         steps = np.maximum(_LENGTH_STEP, 2 ** (np.log2(lengths).astype(np.int64) + 1) // 8)
         padded = np.minimum(-(-lengths // steps) * steps, self.max_tokens)
-        padding = 0 if first.ndim == 2 else self.model.config.pad_token_id or 0
         for length in np.unique(padded).tolist():
-            alike = np.flatnonzero(padded == length)
-            for part in np.array_split(
-                alike, -(-len(alike) * length // _TOKENS_AT_ONCE[device.type])
-            ):
-                if not (places := part.tolist()):
+            left = np.flatnonzero(padded == length).tolist()
+            while left:
+                most = min(_TOKENS_AT_ONCE[self.model.device.type], self._tokens_that_fit)
+                places = left[: math.ceil(len(left) / math.ceil(len(left) * length / most))]
+                try:
+                    found = compute(*self._padded([sentences[p] for p in places], length))
+                except torch.OutOfMemoryError:
+                    if len(places) == 1 or torch.is_grad_enabled():
+                        raise
+                    self._tokens_that_fit = len(places) // 2 * length
                     continue
-                mask = np.arange(length) < lengths[part, None]
-                tokens = np.full((*mask.shape, *first.shape[1:]), padding, first.dtype)
-                tokens[mask] = np.concatenate([sentences[place] for place in places])
-                yield places, torch.from_numpy(tokens).to(device), torch.from_numpy(mask).to(device)
+                del left[: len(places)]
+                yield places, found
+
+    def _padded(self, sentences: Sequence[Tokens], length: int) -> tuple[Tensor, Tensor]:
+        first, device = sentences[0], self.model.device
+        padding = 0 if first.ndim == 2 else self.model.config.pad_token_id or 0
+        mask = np.arange(length) < np.array([len(sentence) for sentence in sentences])[:, None]
+        tokens = np.full((*mask.shape, *first.shape[1:]), padding, first.dtype)
+        tokens[mask] = np.concatenate(sentences)
+        return torch.from_numpy(tokens).to(device), torch.from_numpy(mask).to(device)
 
     def _whole(self, ids: Tensor, mask: Tensor) -> Tensor:
         states: Tensor = self.model(input_ids=ids, attention_mask=mask.long())[0]

@@ -81,3 +81,46 @@ def test_each_sentence_is_computed_once_for_each_model(storage):
         if "index" not in entry.name:
             (storage / entry.name).publish(b"cut short")
     assert (get("m", ["a"]), len(asked)) == ([[97]], 5)
+
+
+def with_memory_for(cut, tokens):
+    """Gives the sizes of the batches that were refused."""
+    refused = []
+
+    def allocate(_, args):
+        if (size := args[0].numel()) > tokens:
+            refused.append(size)
+            raise torch.OutOfMemoryError("CUDA out of memory")
+
+    cut.model.get_input_embeddings().register_forward_pre_hook(allocate)
+    return refused
+
+
+@pytest.mark.parametrize("way", ["whole", "frozen", "from states"])
+@torch.inference_mode()
+def test_batches_shrink_when_memory_runs_out(make_encoder, judgment, way):
+    cut = Transformer.pretrained(make_encoder(), 2, 256)
+    ids, _ = cut.tokenize(judgment.split(".") * 3)
+    states = cut.frozen_states(ids)
+    run = {
+        "whole": lambda: cut(ids),
+        "frozen": lambda: torch.from_numpy(np.concatenate(cut.frozen_states(ids))),
+        "from states": lambda: cut(states),
+    }[way]
+    expected, refused = run(), with_memory_for(cut, 100)
+    torch.testing.assert_close(run(), expected, atol=2e-3 if way == "frozen" else 1e-5, rtol=0)
+    assert 0 < len(refused) <= 5
+    refused.clear()
+    run()
+    assert not refused
+
+
+def test_a_want_of_memory_that_smaller_batches_cannot_mend_is_raised(make_encoder):
+    cut = Transformer.pretrained(make_encoder(), 2, 256)
+    ids, _ = cut.tokenize(SENTENCES)
+    refused = with_memory_for(cut, 20)
+    with pytest.raises(torch.OutOfMemoryError):
+        cut([ids[3]] * 16)
+    with torch.no_grad(), pytest.raises(torch.OutOfMemoryError):
+        cut([ids[2]] * 4)
+    assert refused == [64, 256, 128, 64]
