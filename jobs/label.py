@@ -1,13 +1,15 @@
 """`lexray label`: print one judgment, or label many into a folder."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from jobs.options.reading import reading_options
 from jobs.terminal import note, show_json, show_judgment
-from lexray.containers import Columns, is_container
+from lexray.containers import is_container
 from lexray.document import Unreadable
 from lexray.errors import UsageError
 from lexray.inputs import list_files, named_inputs
@@ -17,6 +19,9 @@ from lexray.source import File
 from lexray.storage import Location, locate
 from marro.saved import SavedModel, chosen_label_set
 
+if TYPE_CHECKING:
+    from lexray.results.tables import Annotations
+
 
 def run(args: Namespace) -> int:
     inputs = named_inputs(args.inputs, args.s3_anonymous)
@@ -24,18 +29,42 @@ def run(args: Namespace) -> int:
     reading = reading_options(args)
     saved = SavedModel.at(model)
     args.labels = chosen_label_set(args.labels, saved.label_sets)
-    settings: dict[str, Any] = {"labels": args.labels, "split": args.split}
-    if (columns := reading.columns) != Columns():
-        settings["columns"] = asdict(columns) | {"keep": list(columns.keep)}
-    identity = {"model": saved.digest, "settings": settings}
     if args.out is not None:
-        from jobs.label_archive import label_archive
+        from jobs.label_archive import Task, label_archive
+        from lexray.results.tables import SENTENCES
 
-        return label_archive(args, inputs, model, reading, identity, saved.is_transformer)
+        load = partial(_Roles, model, args.labels)
+        identity = {"model": saved.digest, "settings": {"labels": args.labels}}
+        task = Task(load, SENTENCES, identity, saved.is_transformer, _describe)
+        return label_archive(args, inputs, reading, task)
     (name, given), *others = inputs.items()
     if others or given.entry.kind == "folder" or is_container(name):
         raise UsageError("Only a single file can be printed. Add --out DIR to label more.")
     return _print_one(args, next(list_files(inputs)), model, reading)
+
+
+class _Roles:
+    def __init__(self, model: Location | None, labels: str) -> None:
+        from marro import RoleModel
+
+        self._model, self._labels = RoleModel.load(model), labels
+
+    def check(self, sentences: Sequence[str]) -> None:
+        from lexray.language import check_language
+
+        check_language(sentences, self._model.vectors.vocabulary)
+
+    def annotate(self, documents: Sequence[Sequence[str]]) -> list["Annotations"]:
+        from lexray.results.tables import Annotations
+
+        found = self._model.predict(documents, self._labels)
+        return [Annotations([p.roles, p.confidence.tolist()], p.truncated) for p in found]
+
+
+def _describe(summary: dict[str, Any], out: str) -> list[str]:
+    shares = [f"{role} {n / summary['sentences']:.0%}" for role, n in summary["roles"].items()]
+    held = f"{out} holds {summary['sentences']:,} sentences."
+    return [held, "  " + ", ".join(shares)] if shares else [held]
 
 
 def _print_one(args: Namespace, file: File, model: Location | None, reading: Reading) -> int:

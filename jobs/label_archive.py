@@ -1,42 +1,56 @@
-"""`lexray label --out`: plan the shards, run them here or on Ray, and report."""
+"""A command that labels an archive: plan the shards, run them here or on Ray, and report."""
 
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, nullcontext
+from dataclasses import asdict, dataclass
 from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
+
 from jobs.label_on_ray import label_on_ray
-from jobs.label_worker import Finished, LabelJob, Shard, ShardLabeller
+from jobs.label_worker import Annotator, Finished, LabelJob, Shard, ShardLabeller
 from jobs.local_ray import affordable_workers, local_ray
 from jobs.terminal import progress, show, show_json
+from lexray.containers import Columns
 from lexray.errors import StorageFault, UsageError
 from lexray.inputs import Input, list_files
 from lexray.listing import check_named_tables
 from lexray.loading import Reading
-from lexray.results.folder import ResultFolder
+from lexray.results.folder import Export, ResultFolder
 from lexray.results.plan import Plan
+from lexray.results.tables import label_column
 from lexray.sharding import SHARD, in_shards
 from lexray.source import Source
-from lexray.storage import Location, locate
+from lexray.storage import locate
 
 # In bytes of text. Below this, starting Ray takes longer than it saves.
 _WORTH_RAY = 20 * 2**20
 # A transformer is about 50 times slower. Less than that is allowed for: its workers take longer to
 # start, it has every core even without Ray, and each shard is a pair of files.
 _HEAVY_SCALE = 16
+_AHEAD = 4
 _EXAMPLES = 5
 
 
-def label_archive(
-    args: Namespace,
-    inputs: dict[str, Input],
-    model: Location | None,
-    reading: Reading,
-    identity: dict[str, Any],
-    is_heavy: bool,
-) -> int:
+@dataclass(frozen=True)
+class Task:
+    """What sets one such command apart from another."""
+
+    load: Callable[[], Annotator]
+    schema: pa.Schema
+    identity: dict[str, Any]
+    """The `model` and `settings`, which all the rows of a folder must share."""
+    is_heavy: bool
+    describe: Callable[[dict[str, Any], str], list[str]]
+    """From the summary and the folder's name to the report's lines on what it holds."""
+    exports: tuple[Export, ...] = ()
+    uses_gpu: bool = False
+
+
+def label_archive(args: Namespace, inputs: dict[str, Input], reading: Reading, task: Task) -> int:
     started, out = time.perf_counter(), locate(args.out)
     if any(given.location.resolved() == out.resolved() for given in inputs.values()):
         raise UsageError(
@@ -46,11 +60,12 @@ def label_archive(
     files = list_files(inputs, skip=out)
     if not (first := next(files, None)):
         raise UsageError(f"There are no files in {', '.join(args.inputs)}. Check the path.")
+    identity = task.identity | {"settings": task.identity["settings"] | _reading_settings(reading)}
     with ResultFolder.claim(out, identity, inputs) as folder:
         plan = Plan(folder, reading.columns, args.retry_failed, args.prune)
-        job = LabelJob(folder.store, model, args.labels, reading)
-        _label(job, plan, plan.todo(inputs, chain([first], files)), args, is_heavy)
-        summary = folder.finish(started, is_whole=not plan.faults)
+        job = LabelJob(folder.store, task.load, task.schema, reading)
+        _label(job, plan, plan.todo(inputs, chain([first], files)), args, task)
+        summary = folder.finish(started, not plan.faults, label_column(task.schema), task.exports)
         if plan.faults:
             raise StorageFault(plan.faults[0])
         listed = folder.ledger.statuses(only_seen=True)
@@ -59,14 +74,20 @@ def label_archive(
     if args.json:
         show_json(summary | {"already_done": plan.done})
     else:
-        show(_report(summary, listed, plan.done, failures, args.out))
+        show(_report(summary, listed, plan.done, failures, task.describe(summary, args.out)))
     return int(not listed["ok"] or (args.strict and bool(failures)))
 
 
-def _label(
-    job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace, is_heavy: bool
-) -> None:
-    scale = _HEAVY_SCALE if is_heavy else 1
+def _reading_settings(reading: Reading) -> dict[str, Any]:
+    """The part of how documents are read that all the rows of a folder must share."""
+    settings: dict[str, Any] = {"split": reading.split}
+    if (columns := reading.columns) != Columns():
+        settings["columns"] = asdict(columns) | {"keep": list(columns.keep)}
+    return settings
+
+
+def _label(job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace, task: Task) -> None:
+    scale = _HEAVY_SCALE if task.is_heavy else 1
     opening, cost = [], 0
     for source in todo:
         opening.append(source)
@@ -74,11 +95,14 @@ def _label(
             break
     if not opening:
         return
-    most = affordable_workers((2 if is_heavy else 1) * 2**30) if cost >= _WORTH_RAY else 1
+    wants_ray = cost >= _WORTH_RAY and not task.uses_gpu
+    most = affordable_workers((2 if task.is_heavy else 1) * 2**30) if wants_ray else 1
     workers = args.workers or most
     groups = in_shards(chain(opening, todo), workers, SHARD // scale)
-    first_groups = list(islice(groups, workers))
-    workers, folder = len(first_groups), plan.folder
+    first_groups = list(islice(groups, _AHEAD * workers if task.is_heavy else workers))
+    if task.is_heavy and not args.workers and _is_one_book(first_groups, _AHEAD * workers):
+        workers = 1
+    workers, folder = min(workers, len(first_groups)), plan.folder
     shards = (Shard(folder.new_shard(), g, folder.schema) for g in chain(first_groups, groups))
     on_ray = bool(args.workers) or workers > 1
     with (
@@ -94,6 +118,12 @@ def _label(
                 plan.postpone(fault)
 
 
+def _is_one_book(groups: list[list[Source]], asked: int) -> bool:
+    """A worker has one core, so a job that is mostly one shard ends sooner here, on all of them."""
+    costs = [sum(source.cost for source in group) for group in groups]
+    return len(groups) < asked and max(costs) > 0.6 * sum(costs)
+
+
 def _label_here(job: LabelJob, shards: Iterable[Shard]) -> Iterator[Finished]:
     with closing(ShardLabeller(job)) as labeller:
         yield from map(labeller.label, shards)
@@ -104,18 +134,15 @@ def _report(
     statuses: dict[str, int],
     done_before: int,
     failures: list[tuple[str, str, str]],
-    out: str,
+    contents: list[str],
 ) -> str:
     listed = sum(statuses.values())
     before = f" ({done_before:,} done before)" if done_before else ""
     lines = [
         f"Labelled {statuses['ok']:,} of {listed:,} documents{before} "
         f"in {summary['seconds']['wall']:.1f} s.",
-        f"{out} holds {summary['sentences']:,} sentences.",
+        *contents,
     ]
-    if summary["roles"]:
-        shares = (f"{role} {n / summary['sentences']:.0%}" for role, n in summary["roles"].items())
-        lines.append("  " + ", ".join(shares))
     if summary["documents"] > listed:
         lines.append(f"  It keeps the rows of {summary['documents'] - listed:,} earlier documents.")
     if failures:

@@ -1,9 +1,9 @@
 """A long-lived worker that reads, labels and writes whole shards."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import pyarrow as pa
 
@@ -11,19 +11,26 @@ from lexray.document import Status, Unreadable
 from lexray.loading import Loaded, Loader, Reading
 from lexray.results.plan import MAX_FAULTS
 from lexray.results.shards import Outcome, Record, ShardStore
-from lexray.results.tables import documents_table, sentences_table
+from lexray.results.tables import Annotations, documents_table, sentences_table
 from lexray.source import Source
-from lexray.storage import Location
 
-if TYPE_CHECKING:
-    from marro.model import Prediction
+
+class Annotator(Protocol):
+    """A command's model, as a worker uses it."""
+
+    def check(self, sentences: Sequence[str]) -> None:
+        """Raises `Unreadable` for a document that the model must not label."""
+
+    def annotate(self, documents: Sequence[Sequence[str]]) -> list[Annotations]: ...
 
 
 @dataclass(frozen=True)
 class LabelJob:
+    """`load` is pickled, and called once in each worker. `schema` is that of `sentences`."""
+
     store: ShardStore
-    model: Location | None
-    labels: str
+    load: Callable[[], Annotator]
+    schema: pa.Schema
     reading: Reading
 
 
@@ -47,9 +54,7 @@ class ShardLabeller:
         self._job = job
         # First, so that its process starts while PyTorch loads.
         self._loader = Loader(job.reading)
-        from marro import RoleModel
-
-        self._model = RoleModel.load(job.model)
+        self._model = job.load()
 
     def label(self, shard: Shard) -> Finished:
         started = time.perf_counter()
@@ -59,8 +64,7 @@ class ShardLabeller:
         read = time.perf_counter()
         predictions = self._predict(loaded)
         labelled = time.perf_counter()
-        roles, confidence = [p.roles for p in predictions], [p.confidence for p in predictions]
-        sentences = sentences_table(loaded, roles, confidence)
+        sentences = sentences_table(loaded, predictions, self._job.schema)
         documents = documents_table(loaded, [p.truncated for p in predictions], shard.schema)
         outcomes = [
             Outcome(i.source.doc_id, i.source.file.doc_id, i.stamp, i.status.value, i.error)
@@ -78,8 +82,6 @@ class ShardLabeller:
         self._loader.close()
 
     def _read(self, shard: Shard) -> tuple[list[Loaded], list[str]]:
-        from lexray.language import check_language
-
         loaded, faults = [], []
         for item in self._loader.load(shard.sources):
             if item.fault:
@@ -88,18 +90,18 @@ class ShardLabeller:
                     break
                 continue
             try:
-                check_language(item.document.sentences, self._model.vectors.vocabulary)
+                self._model.check(item.document.sentences)
             except Unreadable as error:
                 item.reject(error.status, error.cause)
             loaded.append(item)
         return loaded, faults
 
-    def _predict(self, loaded: Sequence[Loaded]) -> list["Prediction"]:
+    def _predict(self, loaded: Sequence[Loaded]) -> list[Annotations]:
         try:
-            return self._model.predict([i.document.sentences for i in loaded], self._job.labels)
+            return self._model.annotate([i.document.sentences for i in loaded])
         except (MemoryError, RuntimeError) as error:
             # PyTorch reports a want of memory as a RuntimeError.
             if len(loaded) == 1:
                 loaded[0].reject(Status.FAILED, f"labelling it failed: {error!r}")
-                return self._model.predict([[]], self._job.labels)
+                return self._model.annotate([[]])
         return [prediction for item in loaded for prediction in self._predict([item])]

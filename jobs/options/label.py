@@ -1,5 +1,6 @@
 """The options of `lexray label`."""
 
+import argparse
 from typing import Any
 
 from jobs.options.shared import add_model, add_reading, at_least, command
@@ -13,9 +14,7 @@ def add_label(commands: Any) -> None:
         "Give each sentence of each judgment its rhetorical role.",
         "lexray label judgment.pdf\n  lexray label judgments/ cases.tar --out labelled",
     )
-    label.add_argument(
-        "inputs", nargs="+", metavar="INPUT", help="files, folders, 'globs', tars, zips or tables"
-    )
+    add_inputs(label)
     label.add_argument("--out", metavar="DIR", help="write Parquet here (default: print one file)")
     add_model(label)
     label.add_argument(
@@ -23,20 +22,35 @@ def add_label(commands: Any) -> None:
         choices=("marro", "build", "own"),
         help="7 roles (default), BUILD's 13, or yours",
     )
-    label.add_argument(
+    add_archive_options(label)
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="files, folders, 'globs', tars, zips or tables"
+    )
+
+
+def add_split(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--split", choices=("auto", "lines"), default="auto", help="lines: a sentence a line"
     )
-    label.add_argument(
+
+
+def add_archive_options(parser: argparse.ArgumentParser) -> None:
+    """Those that `jobs.label_archive` reads."""
+    add_split(parser)
+    parser.add_argument(
         "--workers",
         type=at_least(1),
         metavar="N",
         help="Ray workers (default: one a core, and no Ray for a small input)",
     )
-    label.add_argument("--strict", action="store_true", help="exit 1 if any input is not labelled")
-    rerun = label.add_argument_group("running it again")
+    parser.add_argument("--strict", action="store_true", help="exit 1 if any input is not labelled")
+    rerun = parser.add_argument_group("running it again")
     rerun.add_argument("--retry-failed", action="store_true", help="try the `failed` rows again")
     rerun.add_argument("--prune", action="store_true", help="drop the rows of deleted files")
-    tables = add_reading(label)
+    tables = add_reading(parser)
     tables.add_argument(
         "--id-column", metavar="NAME", help="default: doc_id or id, or else the row's number"
     )

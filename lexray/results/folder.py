@@ -4,9 +4,9 @@ import json
 import secrets
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -21,6 +21,14 @@ from lexray.storage import Location
 from lexray.workspace import sole_writer
 
 _SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Export:
+    """A further file of a whole folder. `contents` is given the folder."""
+
+    name: str
+    contents: Callable[[Location], bytes]
 
 
 class ResultFolder:
@@ -83,8 +91,13 @@ class ResultFolder:
         self.ledger.add(record.name, record.outcomes)
         self._records[record.name] = replace(record, outcomes=[])
 
-    def finish(self, started: float, is_whole: bool) -> dict[str, Any]:
-        """Give all the shards one schema, and sum up. Only a whole folder gets `summary.json`."""
+    def finish(
+        self, started: float, is_whole: bool, label: str, exports: Iterable[Export] = ()
+    ) -> dict[str, Any]:
+        """Give all the shards one schema, and sum up. Only a whole folder gets `summary.json`.
+
+        `label` names the column that is counted. An export is written anew when the summary is.
+        """
         self._flush()
         schemas = {record.columns: record.schema for record in self._records.values()}
         for name, record in list(self._records.items()):
@@ -92,9 +105,14 @@ class ResultFolder:
                 self._rewrite(name, set())
         if self._has_changed:
             self.store.sweep(keep=self._records)
-        summary = self._summary(time.perf_counter() - started)
-        if is_whole and not (self.store.root / _SUMMARY).stat():
-            self.store.publish(self.store.root / _SUMMARY, _json(summary))
+        root = self.store.root
+        is_new = is_whole and not (root / _SUMMARY).stat()
+        for export in exports if is_whole else ():
+            if is_new or not (root / export.name).stat():
+                self.store.publish(root / export.name, export.contents(root))
+        summary = self._summary(time.perf_counter() - started, label)
+        if is_new:
+            self.store.publish(root / _SUMMARY, _json(summary))
         return summary
 
     def mark_unfinished(self) -> None:
@@ -118,7 +136,7 @@ class ResultFolder:
         if kept := self.store.rewrite(name, self._next_name(), without, self.schema):
             self.add(kept)
 
-    def _summary(self, wall_seconds: float) -> dict[str, Any]:
+    def _summary(self, wall_seconds: float, label: str) -> dict[str, Any]:
         statuses = self.ledger.statuses()
         roles: Counter[str] = Counter()
         seconds: Counter[str] = Counter()
@@ -133,7 +151,7 @@ class ResultFolder:
             "sentences": roles.total(),
             "truncated_sentences": sum(record.truncated for record in self._records.values()),
             "statuses": statuses,
-            "roles": dict(roles.most_common()),
+            f"{label}s": dict(roles.most_common()),
             "seconds": {k: round(v, 2) for k, v in {**seconds, "wall": wall_seconds}.items()},
         }
 

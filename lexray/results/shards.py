@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from lexray.errors import JobFailed
-from lexray.results.tables import conformed, parquet_bytes
+from lexray.results.tables import conformed, label_column, parquet_bytes
 from lexray.storage import Location
 
 TABLES = ("sentences", "documents")
@@ -33,7 +33,10 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """`sizes` is of the two files, and `columns` is the `documents` schema, encoded."""
+    """`sizes` is of the two files, and `columns` is the `documents` schema, encoded.
+
+    `roles` counts the rows by label, whatever the command calls that column.
+    """
 
     name: str
     outcomes: list[Outcome]
@@ -90,10 +93,11 @@ class ShardStore:
         self.check_held()
         for location, data in zip(self._tables(name), files, strict=True):
             self.publish(location, data)
+        counts = sentences[label_column(sentences.schema)].value_counts().to_pylist()
         record = Record(
             name,
             outcomes,
-            {row["values"]: row["counts"] for row in sentences["role"].value_counts().to_pylist()},
+            {row["values"]: row["counts"] for row in counts},
             sum(documents["truncated"].to_pylist()),
             list(map(len, files)),
             base64.b64encode(documents.schema.serialize()).decode(),

@@ -1,8 +1,9 @@
 """The two Parquet tables."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
@@ -10,11 +11,8 @@ from lexray.arrow_types import array, common_type
 from lexray.loading import Loaded
 from lexray.source import Source
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-SENTENCES = pa.schema(
+# What every command says of a sentence. Its own columns follow, with the label first.
+PLACE = pa.schema(
     [
         ("doc_id", pa.string()),
         ("index", pa.int32()),
@@ -23,10 +21,9 @@ SENTENCES = pa.schema(
         ("start", pa.int32()),
         ("end", pa.int32()),
         ("text", pa.string()),
-        ("role", pa.string()),
-        ("confidence", pa.float32()),
     ]
 )
+SENTENCES = pa.schema([*PLACE, ("role", pa.string()), ("confidence", pa.float32())])
 _STATED = ("court", "date", "citation")
 DOCUMENTS = pa.schema(
     [
@@ -39,7 +36,22 @@ DOCUMENTS = pa.schema(
 )
 _RESERVED = frozenset(DOCUMENTS.names).difference(_STATED)
 # Dictionaries and min/max statistics only cost time on running text.
-_INDEXED = ["doc_id", "page", "role", "status"]
+_INDEXED = ["doc_id", "page", "role", "label", "status"]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """What a model says of one document: its columns, for the sentences numbered in `kept`."""
+
+    columns: Sequence[Sequence[Any]]
+    truncated: int
+    kept: Sequence[int] | None = None
+    """None keeps them all."""
+
+
+def label_column(sentences: pa.Schema) -> str:
+    name: str = sentences.names[len(PLACE)]
+    return name
 
 
 def own_column(name: str) -> str:
@@ -76,23 +88,25 @@ def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def sentences_table(
-    loaded: Sequence[Loaded],
-    roles: Sequence[list[str]],
-    confidence: "Sequence[NDArray[np.float32]]",
+    loaded: Sequence[Loaded], annotations: Sequence[Annotations], schema: pa.Schema
 ) -> pa.Table:
-    documents = [item.document for item in loaded]
-    columns = [
-        ([item.source.doc_id] * len(item.document.starts) for item in loaded),
-        (range(len(document.starts)) for document in documents),
-        (document.paragraphs for document in documents),
-        (document.pages for document in documents),
-        (document.starts for document in documents),
-        (document.ends for document in documents),
-        (document.sentences for document in documents),
-        roles,
-        (values.tolist() for values in confidence),
-    ]
-    return pa.table([list(chain.from_iterable(column)) for column in columns], schema=SENTENCES)
+    columns: list[list[Any]] = [[] for _ in schema]
+    for item, found in zip(loaded, annotations, strict=True):
+        document, count = item.document, len(item.document.starts)
+        place: list[Sequence[Any]] = [
+            [item.source.doc_id] * count,
+            range(count),
+            document.paragraphs,
+            document.pages,
+            document.starts,
+            document.ends,
+            document.sentences,
+        ]
+        if found.kept is not None:
+            place = [[values[index] for index in found.kept] for values in place]
+        for column, values in zip(columns, [*place, *found.columns], strict=True):
+            column += values
+    return pa.table(columns, schema=schema)
 
 
 def documents_table(
