@@ -23,8 +23,10 @@ Vectors = NDArray[np.float32]
 class SentenceEncoder:
     """A text's vector does not depend on its batch. A plain encoder's states are averaged."""
 
-    def __init__(self, name: str, mixed_precision: bool = True) -> None:
-        """`name` is on the Hugging Face Hub, or a local folder."""
+    def __init__(self, name: str, mixed_precision: bool = True, depth: float = 1) -> None:
+        """`name` is on the Hugging Face Hub, or a local folder. `depth` is the share of its
+        layers that are run, from the bottom.
+        """
         with loading(f"The encoder {name}", "Name another with --encoder."):
             from sentence_transformers import SentenceTransformer
 
@@ -33,6 +35,8 @@ class SentenceEncoder:
             tokenizer = first.tokenizer.backend_tokenizer.to_str()
         if first.auto_model.config.is_encoder_decoder:
             raise UsageError(f"{name} is not an encoder like BERT. Name one with --encoder.")
+        if depth < 1:
+            _drop_top_layers(first.auto_model, depth)
         device = best_device()
         self.name = name
         self.width: int = whole.get_embedding_dimension()
@@ -67,6 +71,15 @@ class SentenceEncoder:
         found = self._head({"token_embeddings": states.float(), "attention_mask": mask.long()})
         vectors: Tensor = found["sentence_embedding"]
         return vectors
+
+
+def _drop_top_layers(model: Any, depth: float) -> None:
+    """A model whose layers share their weights, such as ALBERT, has no list and stays whole."""
+    count = model.config.num_hidden_layers
+    for module in model.modules():
+        if isinstance(module, torch.nn.ModuleList) and len(module) == count:
+            del module[max(1, round(depth * count)) :]
+            return
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -93,6 +93,12 @@ class WordVectors:
         ranks = [vocabulary.rank(w.encode()) for pair in pairs for w in pair.split(_JOINER)]
         return cls(vocabulary, table, np.array(ranks, np.int32).reshape(-1, 2) + RESERVED)
 
+    def means(self, sentences: Sequence[str]) -> NDArray[np.float32]:
+        """[sentences, width]: the mean of each one's known words, or zeros if it has none."""
+        words, lengths = self.vocabulary.encode(sentences)
+        known = (ids[ids >= RESERVED] for ids in np.split(words, np.cumsum(lengths)[:-1]))
+        return np.array([self.table[ids].sum(0, np.float32) / max(1, len(ids)) for ids in known])
+
     def to_folder(self) -> ModelFolder:
         arrays: dict[str, NDArray[Any]] = {VECTORS_KEY: self.table}
         if len(self.bigrams):

@@ -14,6 +14,7 @@ from lexray.document import Unreadable
 from lexray.errors import UsageError
 from lexray.storage import Location
 from lexray.tables import SUFFIXES, Row, column_key, open_table
+from lexray.tables.workbook import WORKBOOKS, workbook_rows
 
 _FORMULA = r"[=+\-@\t\r]"
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0")
@@ -42,9 +43,13 @@ class Record:
 def read_records(
     path: Location, required: Sequence[str], optional: Collection[str] = ()
 ) -> list[Record]:
-    """From CSV, TSV, JSONL or Parquet. Rows with none of the columns filled are passed over."""
-    if PurePosixPath(path.name).suffix.lower() not in SUFFIXES:
-        raise UsageError(f"{path} is not a table. Give a .csv, .tsv, .jsonl or .parquet file.")
+    """From CSV, TSV, JSONL, Parquet or a workbook. Rows with none of the columns filled are
+    passed over.
+    """
+    if PurePosixPath(path.name).suffix.lower() not in (*SUFFIXES, *WORKBOOKS):
+        raise UsageError(
+            f"{path} is not a table. Give a .csv, .tsv, .xlsx, .jsonl or .parquet file."
+        )
     wanted = [*required, *optional]
     present, records = table_records(path, path.read(), set(required).issubset, wanted)
     if missing := [name for name in required if name not in map(column_key, present)]:
@@ -82,7 +87,9 @@ def table_records(
         return table.columns, rows
 
     try:
-        if suffix in (".txt", ".tsv"):
+        if suffix in WORKBOOKS:
+            found = workbook_rows(data, is_header, wanted)
+        elif suffix in (".txt", ".tsv"):
             # Scripts join cells with tabs and quote nothing, so a lone quote must not open a cell.
             # Only where a line is then not a whole row can a quoted cell be running over several.
             found = read(False, unquote)
@@ -95,7 +102,7 @@ def table_records(
     columns, rows = found
     if not columns and suffix in (".jsonl", ".ndjson"):
         raise UsageError(f"{path} is not JSONL. Put one JSON object on each line.")
-    unit = "row" if suffix in (".parquet", ".pq") else "line"
+    unit = "row" if suffix in (".parquet", ".pq", *WORKBOOKS) else "line"
     for number, row in rows:
         if row.error:
             remedy = "" if "JSON" in row.error else _QUOTE
