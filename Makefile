@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/lexray label examples/fictional-tenancy-appeal.txt
 	@echo
 	rm -rf out/demo
-	$(BIN)/lexray label examples --out out/demo
+	$(BIN)/lexray label 'examples/*.txt' --out out/demo
 
 test: $(INSTALLED)
 	$(BIN)/pytest

@@ -24,7 +24,7 @@ def test_the_bundled_model_has_the_default_recipe(model):
 
 def test_the_queries_run(lexray, examples, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    lexray("label", examples, "--out", "labelled")
+    lexray("label", examples / "*.txt", "--out", "labelled")
     Path("metadata.csv").write_text("file,judge\nfictional-bail-order.txt,Fictional J.\n")
     printed = []
     for snippet in re.findall(

@@ -14,7 +14,7 @@ from marro.labels import LABEL_SETS
 
 @pytest.fixture
 def court(tmp_path, examples):
-    return shutil.copytree(examples, tmp_path / "court")
+    return shutil.copytree(examples, tmp_path / "court", ignore=lambda *_: ["claims", "issues"])
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The `lexray claims` commands."""

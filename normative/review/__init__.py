@@ -1,0 +1,1 @@
+"""The bootstrapping loop: an expert corrects the sentences that teach the most."""

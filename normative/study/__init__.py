@@ -1,0 +1,1 @@
+"""The clustering study: do the theories come apart without their labels?"""

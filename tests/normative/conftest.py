@@ -1,0 +1,1 @@
+from tests.normative.fictional import config, encoder, seeds_file, settings  # noqa: F401
