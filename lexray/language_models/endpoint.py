@@ -38,10 +38,13 @@ class Endpoint:
     """It follows no redirect and uses no proxy. The key is read for each call and never kept."""
 
     def __init__(self, url: str, connections: int, timeout: float) -> None:
-        self.url = _checked(url)
+        self.url, self._limits = _checked(url), (connections, timeout)
         self._pool = urllib3.PoolManager(
             maxsize=connections, retries=_RETRY, timeout=urllib3.Timeout(connect=10, read=timeout)
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Endpoint, (self.url, *self._limits)
 
     def post(self, path: str, body: dict[str, Any]) -> Any:
         key = _key()

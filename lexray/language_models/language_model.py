@@ -15,6 +15,10 @@ class NoAnswer:
     reason: str
 
 
+class Unfinished(str):
+    """A reply that stopped at `max_tokens`, so its end is missing."""
+
+
 TOO_LONG = NoAnswer("the prompt is too long for the model")
 
 
@@ -26,6 +30,11 @@ class LanguageModel(ABC):
 
     name: str
     server: str | None = None
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """Of all that is known to shape the answers, but for the prompt. It never holds a key."""
 
     def generate(self, prompts: Iterable[str], max_tokens: int) -> Iterator[str | NoAnswer]:
         """Each prompt's reply, without sampling, up to `max_tokens` long."""
@@ -40,8 +49,7 @@ class LanguageModel(ABC):
         if not options or len({option.strip() for option in options} - {""}) < len(options):
             raise ValueError(f"The options {list(options)} must be distinct and not empty.")
 
-        def ask(prompt: str) -> list[float] | NoAnswer:
-            found = self._likelihoods(prompt, options)
+        def scaled(found: list[float] | NoAnswer) -> list[float] | NoAnswer:
             if isinstance(found, NoAnswer):
                 return found
             # Also where a model overflowed and gave NaN.
@@ -49,7 +57,7 @@ class LanguageModel(ABC):
                 return NoAnswer("the reply is none of the options")
             return [likelihood / total for likelihood in found]
 
-        return self._each(ask, prompts)
+        return map(scaled, self._likelihoods(prompts, options))
 
     def _each(self, ask: Callable[[str], Answer], prompts: Iterable[str]) -> Iterator[Answer]:
         return map(ask, prompts)
@@ -58,4 +66,6 @@ class LanguageModel(ABC):
     def _generate(self, prompt: str, max_tokens: int) -> str | NoAnswer: ...
 
     @abstractmethod
-    def _likelihoods(self, prompt: str, options: Sequence[str]) -> list[float] | NoAnswer: ...
+    def _likelihoods(
+        self, prompts: Iterable[str], options: Sequence[str]
+    ) -> Iterator[list[float] | NoAnswer]: ...

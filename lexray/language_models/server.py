@@ -9,8 +9,15 @@ from typing import Any
 
 from lexray.errors import UsageError
 from lexray.language_models.endpoint import Endpoint, Rejected
-from lexray.language_models.language_model import TOO_LONG, Answer, LanguageModel, NoAnswer
+from lexray.language_models.language_model import (
+    TOO_LONG,
+    Answer,
+    LanguageModel,
+    NoAnswer,
+    Unfinished,
+)
 from lexray.language_models.prompt_text import inert
+from lexray.workspace import digest
 
 _TOP_TOKENS = 20
 _OVERFLOW = re.compile(
@@ -21,8 +28,14 @@ _FILTERED = NoAnswer("the server's content filter refused the prompt")
 
 class ServerModel(LanguageModel):
     def __init__(self, name: str, server: str, concurrency: int = 4, timeout: float = 300) -> None:
+        if concurrency < 1:
+            raise UsageError(f"The concurrency is {concurrency}. Give 1 or more.")
         self._endpoint = Endpoint(server, concurrency, timeout)
         self.name, self.server, self._concurrency = name, self._endpoint.url, concurrency
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.server, self.name])
 
     def _each(self, ask: Callable[[str], Answer], prompts: Iterable[str]) -> Iterator[Answer]:
         # Few calls are queued, since each may cost money that is wasted if the run stops. Unlike an
@@ -38,11 +51,13 @@ class ServerModel(LanguageModel):
     def _generate(self, prompt: str, max_tokens: int) -> str | NoAnswer:
         def read(choice: Any) -> str:
             reply: str = choice["message"].get("content") or ""
-            return reply.strip()
+            return (Unfinished if choice.get("finish_reason") == "length" else str)(reply.strip())
 
         return self._ask(prompt, read, max_tokens=max_tokens)
 
-    def _likelihoods(self, prompt: str, options: Sequence[str]) -> list[float] | NoAnswer:
+    def _likelihoods(
+        self, prompts: Iterable[str], options: Sequence[str]
+    ) -> Iterator[list[float] | NoAnswer]:
         """The API shows only the likeliest first tokens. An option not among them gets 0."""
 
         def read(choice: Any) -> list[float] | NoAnswer:
@@ -63,7 +78,8 @@ class ServerModel(LanguageModel):
                 return NoAnswer("the reply's first token fits more than one option")
             return found
 
-        return self._ask(prompt, read, max_tokens=1, logprobs=True, top_logprobs=_TOP_TOKENS)
+        fields = {"max_tokens": 1, "logprobs": True, "top_logprobs": _TOP_TOKENS}
+        return self._each(lambda prompt: self._ask(prompt, read, **fields), prompts)
 
     def _ask(self, prompt: str, read: Callable[[Any], Answer], **fields: Any) -> Answer | NoAnswer:
         messages = [{"role": "user", "content": inert(prompt)}]
