@@ -15,9 +15,11 @@ def in_shards(
 
     `workers` may be a function that gives their current count. It is called about once a shard.
     """
-    count = workers if callable(workers) else lambda: workers
     waiting: deque[tuple[Source, int]] = deque()
-    total, now = 0, max(1, count())
+    total = 0
+
+    def count() -> int:
+        return max(1, workers() if callable(workers) else workers)
 
     def take(size: int) -> list[Source]:
         nonlocal total
@@ -29,14 +31,27 @@ def in_shards(
             total -= cost
         return shard
 
+    now = count()
+    reserve = _depth(now) * now * largest
     for source in sources:
-        waiting.append((source, source.cost))
-        total += waiting[-1][1]
-        while total > 2 * now * largest:
+        waiting.append((source, cost := source.cost))
+        total += cost
+        while total > reserve:
             yield take(largest)
-            now = max(1, count())
+            now = count()
+            reserve = _depth(now) * now * largest
     last = total
     while waiting:
-        now = max(1, count())
-        smallest = largest if now == 1 else min(largest // 8, last // now + 1)
-        yield take(min(largest, max(smallest, total // (2 * now))))
+        now = count()
+        shares = _depth(now) * now
+        smallest = min(largest // (4 + 2 * _depth(now)), 2 * last // shares + 1)
+        yield take(largest if now == 1 else min(largest, max(smallest, total // shares)))
+
+
+def _depth(workers: int) -> int:
+    """How many shards a worker the remaining work is cut into.
+
+    A worker holds two at a time, and a PDF may take several times as long as its size suggests.
+    The more workers there are, the surer it is that one of them holds two such shards.
+    """
+    return min(6, max(2, workers.bit_length() - 3))
