@@ -1,5 +1,8 @@
+"""`python -m jobs` is `lexray`, for an entrypoint that can only count on Python."""
+
 import sys
 
 from jobs.cli import main
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -8,8 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from jobs.options.claims import add_claims
+from jobs.options.issues import add_issues
 from jobs.options.label import add_label
 from jobs.options.roles import add_roles
+from jobs.options.submit import add_submit
 from lexray import __version__
 from lexray.errors import JobFailed, StorageFault, UsageError
 
@@ -29,6 +32,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     add_label(commands)
     add_roles(commands)
+    add_issues(commands)
+    add_claims(commands)
+    add_submit(commands)
     return parser
 
 
