@@ -6,11 +6,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def completion(text, top=None, **fields):
+def completion(text, top=None, finish="stop", **fields):
     """`top` gives the probabilities of the likeliest first tokens."""
     entries = [{"token": token, "logprob": math.log(p)} for token, p in (top or {}).items()]
     logprobs = {"content": [{"token": text, "top_logprobs": entries}]} if top else None
-    return 200, {"choices": [{"message": {"content": text}, "logprobs": logprobs}], **fields}
+    choice = {"message": {"content": text}, "logprobs": logprobs, "finish_reason": finish}
+    return 200, {"choices": [choice], **fields}
 
 
 def failure(status, message="", **headers):

@@ -1,4 +1,7 @@
 import json
+import pickle
+import random
+import shutil
 import threading
 import zlib
 
@@ -8,7 +11,8 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from lexray.errors import JobFailed, UsageError
-from lexray.language_models import TOO_LONG, NoAnswer, open_language_model, quoted
+from lexray.language_models import TOO_LONG, NoAnswer, Unfinished, open_language_model, quoted
+from lexray.language_models.local import LocalModel
 from lexray.language_models.server import ServerModel
 from tests.chat_server import ChatServer, completion, failure
 
@@ -17,6 +21,7 @@ LIMIT = 128
 OPTIONS = ["Yes", "No"]
 PROMPTS = ["The appeal fails. Costs?", "The appeal fails. Is it fair?", "Who won?", "The appeal"]
 LOCAL = ["chat", "plain", "sliding", "seq2seq"]
+KINDS = [*LOCAL, "alibi", "encoder"]
 TEMPLATE = "<|turn|>{{ messages[0]['content'] }}</s>{% if add_generation_prompt %}A\n{% endif %}"
 
 
@@ -48,6 +53,9 @@ def build(kind, folder):
         model = transformers.MistralForCausalLM(
             transformers.MistralConfig(sliding_window=8, **shape)
         )
+    elif kind == "alibi":
+        sizes = {"hidden_size": 16, "n_layer": 2, "n_head": 2, "initializer_range": 0.3}
+        model = transformers.BloomForCausalLM(transformers.BloomConfig(**sizes, **shared))
     elif kind == "encoder":
         model = transformers.BertForMaskedLM(transformers.BertConfig(**shape))
     else:
@@ -65,7 +73,7 @@ def build(kind, folder):
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
-    return {kind: build(kind, tmp_path_factory.mktemp(kind)) for kind in [*LOCAL, "encoder"]}
+    return {kind: build(kind, tmp_path_factory.mktemp(kind)) for kind in KINDS}
 
 
 @pytest.fixture
@@ -160,10 +168,64 @@ def fed_to(llm):
 
 def test_a_shared_start_is_read_once(folders):
     llm = open_language_model(folders["chat"])
+    list(llm.probabilities(["a", "b"], OPTIONS))
     fed = fed_to(llm)
     list(llm.probabilities([f"{'Shared. ' * 10}{n}" for n in range(3)], OPTIONS))
     list(llm.generate([f"{'Shared. ' * 10}x"], 1))
-    assert [len(ids) for ids in fed] == [85, 4, 4, 4]
+    assert [len(ids) for ids in fed] == [80, 12, 4]
+
+
+@pytest.mark.parametrize("kind", ["chat", "plain", "sliding", "alibi"])
+def test_packed_prompts_get_the_plain_paths_probabilities(folders, kind):
+    draw = random.Random(0)
+    starts = ["The tenant paid late. " * 2, "The tenant left. ", "x" * LIMIT, ""]
+    prompts = [
+        start + "".join(draw.choices("ab?", k=draw.randint(1, 9)))
+        for start in starts * 2
+        for _ in range(7)
+    ]
+    packed, plain = LocalModel(folders[kind]), LocalModel(folders[kind], share=False)
+    for options in (OPTIONS, ["No", "None", "Yes"]):
+        found = zip(*(m.probabilities(prompts, options) for m in (packed, plain)), strict=True)
+        for ours, theirs in found:
+            assert ours == (theirs if theirs == TOO_LONG else pytest.approx(theirs, abs=1e-4))
+    assert packed._reader._packs == (kind in ("chat", "plain"))
+
+
+def test_a_pack_is_bounded_however_many_prompts_share_a_start(folders):
+    llm = open_language_model(folders["chat"])
+    fed = fed_to(llm)
+    prompts = [f"{'Shared. ' * 4}{n % 150}" for n in range(300)]
+    assert len(list(llm.probabilities(prompts, OPTIONS))) == 300
+    assert max(map(len, fed)) < LIMIT and len(fed) < 100
+    assert sum(map(len, fed)) < 300 * 7
+
+
+def test_the_fingerprint_follows_the_weights_and_the_server(folders, server, tmp_path):
+    llm = open_language_model(folders["chat"])
+    copy = shutil.copytree(folders["chat"], tmp_path / "copy")
+    list(llm.generate(["Who?"], 1))
+    assert llm.fingerprint == open_language_model(str(copy)).fingerprint
+    with torch.no_grad():
+        llm._model.lm_head.weight[3, 3] += 0.01
+    llm._model.save_pretrained(copy)
+    others = [(str(copy),), (folders["plain"],), ("a", server.url), ("b", server.url)]
+    others.append(("a", f"{server.url}/other"))
+    assert len({llm.fingerprint, *(open_language_model(*o).fingerprint for o in others)}) == 6
+
+
+def test_a_pickled_server_model_works_and_holds_no_key(server):
+    llm = open_language_model("tiny", server.url, concurrency=2)
+    replies = list(llm.generate(PROMPTS, 4))
+    assert KEY.encode() not in (data := pickle.dumps(llm))
+    assert list(pickle.loads(data).generate(PROMPTS, 4)) == replies
+
+
+def test_a_reply_says_whether_it_was_cut(folders, server):
+    assert isinstance(next(open_language_model(folders["chat"]).generate(["Who?"], 2)), Unfinished)
+    assert not isinstance(ask(server), Unfinished)
+    server.answer = lambda _: completion("Yes", finish="length")
+    assert isinstance(ask(server), Unfinished)
 
 
 def test_special_tokens_in_a_prompt_stay_text(folders, server):
