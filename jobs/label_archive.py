@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from jobs.label_on_ray import label_on_ray
 from jobs.label_worker import Annotator, Finished, LabelJob, Shard, ShardLabeller
+from jobs.list_on_ray import RayLister
 from jobs.local_ray import affordable_workers, local_ray
 from jobs.terminal import progress, show, show_json
 from lexray.containers import Columns
@@ -62,7 +63,7 @@ def label_archive(args: Namespace, inputs: dict[str, Input], reading: Reading, t
         raise UsageError(f"There are no files in {', '.join(args.inputs)}. Check the path.")
     identity = task.identity | {"settings": task.identity["settings"] | _reading_settings(reading)}
     with ResultFolder.claim(out, identity, inputs) as folder:
-        plan = Plan(folder, reading.columns, args.retry_failed, args.prune)
+        plan = Plan(folder, reading.columns, args.retry_failed, args.prune, RayLister())
         job = LabelJob(folder.store, task.load, task.schema, reading)
         _label(job, plan, plan.todo(inputs, chain([first], files)), args, task)
         summary = folder.finish(started, not plan.faults, label_column(task.schema), task.exports)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import BinaryIO
 
+from lexray.compression import unpacked
 from lexray.containers import Cell, Columns, Container, Member, open_container
 from lexray.containers.container import Archive
 from lexray.listing import unpacked_limit
@@ -71,18 +72,26 @@ class Fetcher:
             raise
 
     def _enter(self, file: File, step: Member | None, span: int) -> None:
+        is_plain = False
         if step:
             outer = self._open[-1][2]
             assert isinstance(outer, Archive)
             name, stream = step.name, outer.copy(step)
         else:
             read_ahead = min(max(span, _READ_AHEAD[0]), _READ_AHEAD[1])
+            # To find that out from the stream would fetch as much again as the shard needs.
+            is_plain = file.location.is_remote and file.entry.size > read_ahead and _is_plain(file)
             name, stream = file.doc_id, file.location.open(file.entry, read_ahead)
         with ExitStack() as on_error:
             on_error.enter_context(stream)
-            container = open_container(name, stream, self._columns, unpacked_limit(file))
+            container = open_container(name, stream, self._columns, unpacked_limit(file), is_plain)
             on_error.pop_all()
         self._open.append((step, stream, container))
+
+
+def _is_plain(file: File) -> bool:
+    with file.location.open(file.entry, 512) as start:
+        return unpacked(start, 0) is start
 
 
 def _whole(source: Source) -> Cell:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 from lexray.characters import printable
@@ -40,6 +41,10 @@ class Source:
     problem: tuple[Status, str] | None = None
     """Why it cannot be read, where the listing already shows that."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Every source passes through the driver, and a dataclass's own pickling is slow."""
+        return Source, (self.doc_id, self.file, self.stamp, self.route, self.problem)
+
     @property
     def name(self) -> str:
         return self.route[-1].name if self.route else self.file.doc_id
@@ -69,9 +74,9 @@ class Source:
     @property
     def cost(self) -> int:
         """The work of labelling it, in bytes of plain text."""
-        size, name = 0 if self.problem else self.size, without_compression(self.name)
-        if name.lower().endswith(".pdf"):
+        size, name = 0 if self.problem else self.size, self.name
+        if name.endswith(".pdf") or (plain := without_compression(name)).lower().endswith(".pdf"):
             size //= _PDF_BYTES_PER_TEXT_BYTE
-        elif name != self.name:
+        elif plain != name:
             size *= _USUAL_COMPRESSION
         return _COST_OF_ANY_FILE + size

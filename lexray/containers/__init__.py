@@ -22,9 +22,14 @@ def is_table(name: str) -> bool:
     return without_compression(name).lower().endswith(tables.SUFFIXES)
 
 
-def open_container(name: str, stream: BinaryIO, columns: Columns, limit: int) -> Container:
-    """`limit` is the most bytes that a compressed stream may unpack to."""
-    name, stream = without_compression(name).lower(), unpacked(stream, limit)
+def open_container(
+    name: str, stream: BinaryIO, columns: Columns, limit: int, is_plain: bool = False
+) -> Container:
+    """`limit` is the most bytes that a compressed stream may unpack to. `is_plain` says that it is
+    not compressed, which saves a look at its start.
+    """
+    name = without_compression(name).lower()
+    stream = stream if is_plain else unpacked(stream, limit)
     if name.endswith(_TARS):
         return TarContainer(stream)
     return ZipContainer(stream) if name.endswith(".zip") else TableContainer(name, stream, columns)

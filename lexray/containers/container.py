@@ -24,6 +24,10 @@ class Member:
     types: Mapping[str, Any] | None = None
     """For a table's row, the Arrow type of each column that it carries."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """See `Source.__reduce__`."""
+        return Member, (self.name, self.size, self.position, self.problem, self.types)
+
     @property
     def is_row(self) -> bool:
         return self.types is not None

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -46,7 +47,7 @@ class ResultFolder:
         for record in store.records():
             # A run that was killed while it replaced a shard leaves both.
             self.drop((record.name, i) for i in ledger.add_old(record.name, record.outcomes))
-            self._records[record.name] = replace(record, outcomes=[])
+            self._remember(record)
         for record in {record.columns: record for record in self._records.values()}.values():
             self.schema = widened(self.schema, ((f.name, f.type) for f in record.schema))
         if store.sweep(keep=self._records):
@@ -89,7 +90,7 @@ class ResultFolder:
 
     def add(self, record: Record) -> None:
         self.ledger.add(record.name, record.outcomes)
-        self._records[record.name] = replace(record, outcomes=[])
+        self._remember(record)
 
     def finish(
         self, started: float, is_whole: bool, label: str, exports: Iterable[Export] = ()
@@ -119,6 +120,12 @@ class ResultFolder:
         if not self._has_changed:
             (self.store.root / _SUMMARY).remove()
             self._has_changed = True
+
+    def _remember(self, record: Record) -> None:
+        """Without its rows, and sharing one copy of the schema: there may be a million records."""
+        self._records[record.name] = replace(
+            record, outcomes=[], columns=sys.intern(record.columns)
+        )
 
     def _next_name(self) -> str:
         self.mark_unfinished()
