@@ -39,10 +39,10 @@ def _transformer() -> Any:
     return FeatureTransformer()
 
 
-_C = (0.01, 0.1, 0.3, 1, 3, 10, 100)
+_C = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
 CLASSIFIERS = {
     "lr": Classifier(lambda: LogisticRegression(max_iter=300, **_BALANCED), "C", _C),
-    "svc": Classifier(lambda: LinearSVC(dual=False, tol=1e-3, **_BALANCED), "C", _C),
+    "svc": Classifier(lambda: LinearSVC(dual=False, tol=1e-3, **_BALANCED), "C", _C[:-2]),
     "ridge": Classifier(lambda: RidgeClassifier(**_BALANCED), "alpha", _C),
     "lda": Classifier(
         lambda: LinearDiscriminantAnalysis("lsqr", priors=[0.5, 0.5]),
@@ -52,12 +52,12 @@ CLASSIFIERS = {
     "l1-lr": Classifier(
         lambda: LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, **_BALANCED),
         "C",
-        (0.1, 0.3, 1, 3, 10),
+        (0.3, 1, 3, 10, 30),
     ),
     "l1-svc": Classifier(
         lambda: LinearSVC("l1", dual=False, tol=1e-2, max_iter=200, **_BALANCED),
         "C",
-        (0.03, 0.1, 0.3, 1),
+        (0.1, 0.3, 1, 3),
     ),
     "tree": Classifier(lambda: DecisionTreeClassifier(**_BALANCED), "max_depth", (4, 8), False),
     "forest": Classifier(

@@ -24,6 +24,8 @@ _MEASURES_IN: dict[Features, list[str]] = {
 }
 # A pair unlike any in training must not be decided by one measure alone.
 _MOST_DEVIATIONS = 4
+# About that of a question's answers, so that one penalty suits both.
+_MEASURE_SPREAD = 0.2
 # The fast verifier's "does not apply" lies a hair to either side of 0.5.
 _YES_FROM = 0.51
 _L1_PATH = np.geomspace(0.03, 100, 15).tolist()
@@ -82,7 +84,9 @@ class Columns:
             assert evidence.measures is not None
             columns = replace(columns, rarity=evidence.measures.rarity(train))
             values = columns._measures(evidence)[train]
-            columns = replace(columns, scaling=np.stack([values.mean(0), values.std(0) + 1e-4]))
+            least = [measures.LEAST_SPREAD.get(name, 1e-3) for name in design.measure_names]
+            spread = np.maximum(values.std(0), least, dtype=np.float32)
+            columns = replace(columns, scaling=np.stack([values.mean(0), spread]))
         matrix = columns.matrix(evidence)
         if design.max_questions is None or len(questions) <= design.max_questions:
             return columns, matrix
@@ -100,7 +104,7 @@ class Columns:
         parts = [_answers(self.design, evidence, self.questions) - self.usual]
         if self.scaling is not None:
             standard = (self._measures(evidence) - self.scaling[0]) / self.scaling[1]
-            parts.append(standard.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+            parts.append(standard.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS) * _MEASURE_SPREAD)
         if self.design.features == "embedding" and evidence.measures is not None:
             parts.append(evidence.measures.products * evidence.measures.products.shape[1] / 16)
         return np.hstack(parts, dtype=np.float32)

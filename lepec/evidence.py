@@ -24,6 +24,8 @@ class Evidence:
     pool: Sequence[Question]
     answers: Answers
     measures: Measures | None = None
+    is_likeness: bool = False
+    """Whether the answers are the fast verifier's."""
     ratings: NDArray[np.float32] | None = None
     """A language model's opinion of each question's use."""
 
@@ -38,10 +40,11 @@ class Evidence:
     ) -> "Evidence":
         """Asks the verifier, unless the `answers` are given."""
         check_size(pairs, pool)
+        is_likeness = answers is None and scorer.choice.kind == "fast"
         if answers is None:
             answers = scorer.whole_answers(pairs, [question.text for question in pool])
         measures = Measures(pairs, scorer.encoder.encode(pairs)) if with_measures else None
-        return cls(pairs, pool, answers, measures)
+        return cls(pairs, pool, answers, measures, is_likeness)
 
     def allowed(self, train: Ids) -> Ids:
         """The questions that would be in the pool had the other pairs never been seen."""

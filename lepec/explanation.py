@@ -18,8 +18,9 @@ from lepec.wording import WORD, word_id
 if TYPE_CHECKING:
     from lepec.model import IssueModel
 
-# Nearer 0.5 than this, the likeness is too faint to be worth a lawyer's time.
-_CLEAR = 0.1
+# A question is named only where the issue clearly resembles it, and the facts clearly do or do not.
+_ISSUE_RESEMBLES, FACTS_RESEMBLE, _FACTS_HARDLY = 0.35, 0.25, 0.08
+LIKENESS_ONLY = "Likeness of topic, not an answer: "
 _WORDS_SHOWN = 6
 _SMALL_WORDS = ENGLISH_STOP_WORDS | {"did", "does"}
 
@@ -44,6 +45,9 @@ class Factor:
     reason: str
     question: str | None = None
     value: float | None = None
+    """The verifier's answer."""
+    likeness: dict[str, float] | None = None
+    """Of the `issue` and of the `facts` to the question."""
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,18 @@ class Explainer:
         self._groups = np.array([GROUPS[name] for name in model.columns.design.measure_names], str)
         self._facts: tuple[str, set[int]] = ("", set())
 
-    def predictions(self, evidence: Evidence) -> Iterator[Prediction | None]:
+    def predictions(
+        self, evidence: Evidence, likenesses: NDArray[Any] | None
+    ) -> Iterator[Prediction | None]:
+        """`likenesses` are the fast verifier's, where any question is to be named."""
         model, count = self._model, len(self._model.pool)
         for row, values in enumerate(model.columns.matrix(evidence)):
             if np.isnan(evidence.answers[row]).any():
                 yield None
                 continue
             pulls = values * model.weights
-            factors = self._questions(evidence.answers[row], pulls[:count])
+            alike = None if likenesses is None else likenesses[:, row]
+            factors = self._questions(evidence.answers[row], pulls[:count], alike)
             rest = pulls[:count].sum() - sum(factor.contribution for factor in factors)
             others = count - len(factors)
             for group in dict.fromkeys(self._groups.tolist()):
@@ -86,25 +94,30 @@ class Explainer:
             chance = float(expit(score))
             yield Prediction(chance >= model.threshold, chance, score, factors)
 
-    def _questions(self, answers: NDArray[Any], pulls: NDArray[Any]) -> list[Factor]:
+    def _questions(self, answers: NDArray[Any], pulls: NDArray[Any], alike: Any) -> list[Factor]:
         model, sizes = self._model, np.abs(pulls)
-        if model.reading is Reading.LIKENESS and self._most is not None:
-            sizes = sizes * (np.abs(answers - 0.5) >= _CLEAR)
+        if alike is not None and self._most is not None:
+            is_clear = (alike[1] >= FACTS_RESEMBLE) | (alike[1] <= _FACTS_HARDLY)
+            sizes = sizes * (is_clear & (alike[0] >= _ISSUE_RESEMBLES))
         listed = np.arange(len(sizes)) if self._most is None else np.flatnonzero(sizes)
         factors = []
         for n in listed[np.argsort(-sizes[listed], kind="stable")][: self._most]:
-            text, answer = model.pool[n].text, float(answers[n])
-            reason = _answered(model.reading, answer, float(model.columns.usual[n]))
-            factors.append(Factor(model.reading.value, text, float(pulls[n]), reason, text, answer))
+            text, answer, likeness = model.pool[n].text, float(answers[n]), None
+            if alike is None:
+                reason = _answered(model.reading, answer, float(model.columns.usual[n]))
+            else:
+                likeness = {"issue": float(alike[0, n]), "facts": float(alike[1, n])}
+                reason = f"{LIKENESS_ONLY}{_resembled(**likeness)}."
+            kind = model.reading.value
+            factors.append(Factor(kind, text, float(pulls[n]), reason, text, answer, likeness))
         return factors
 
     def _measured(self, group: str, pair: Pair, deviations: float) -> str:
         if group == "topic":
             side = "more" if deviations > 0 else "less"
-            return f"The issue and the facts are {side} alike in topic than the average pair."
-        if group == "length":
-            side = "longer" if deviations > 0 else "shorter"
-            return f"The facts are {side} than usual. Long facts share more words by chance."
+            return (
+                f"Likeness of topic: the issue and the facts are {side} alike than the usual pair."
+            )
         assert self._rarity is not None
         if self._facts[0] != pair.facts:
             self._facts = pair.facts, set(map(word_id, WORD.findall(pair.facts)))
@@ -114,8 +127,11 @@ class Explainer:
             ", ".join([words[n] for n in rarest if (n in self._facts[1]) == side][:_WORDS_SHOWN])
             for side in (True, False)
         )
-        return f"Of the issue's words, the facts have: {found or 'none'}." + (
-            f" They lack: {lacking}." if lacking else ""
+        shared = f"The facts share these of the issue's words: {found}"
+        return (
+            "Likeness of wording, near synonyms included. "
+            + (shared if found else "The facts have none of the issue's own key words")
+            + (f"; they lack: {lacking}." if found and lacking else ".")
         )
 
 
@@ -127,12 +143,15 @@ def _answered(reading: Reading, answer: float, usual: float) -> str:
     if reading is Reading.ANSWER:
         said = "Yes" if answer > 0.6 else "No" if answer < 0.4 else "Unsure"
         return f"{said}: the language model gives yes {answer:.0%}, against a usual {usual:.0%}."
-    if reading is Reading.SCORE:
-        return (
-            f"The language model scores it {answer:.2f}, against a usual {usual:.2f}. "
-            "Its scores have not been shown to mean yes or no."
-        )
-    if abs(answer - 0.5) < _CLEAR:
-        return "Likeness of topic, not an answer: it is too faint to tell either way."
-    facts = "and so do the facts" if answer > 0.5 else "but the facts as a whole hardly do"
-    return f"Likeness of topic, not an answer: the issue resembles this question, {facts}."
+    return (
+        f"The language model scores it {answer:.2f}, against a usual {usual:.2f}. "
+        "Its scores have not been shown to mean yes or no."
+    )
+
+
+def _resembled(issue: float, facts: float) -> str:
+    if issue >= _ISSUE_RESEMBLES and facts >= FACTS_RESEMBLE:
+        return f"the issue ({issue:.2f}) and the facts ({facts:.2f}) both resemble this question"
+    if issue >= _ISSUE_RESEMBLES and facts <= _FACTS_HARDLY:
+        return f"the issue resembles this question ({issue:.2f}); the facts hardly do ({facts:.2f})"
+    return f"too faint to tell, at {issue:.2f} for the issue and {facts:.2f} for the facts"

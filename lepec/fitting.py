@@ -19,6 +19,10 @@ Floats = NDArray[np.float64]
 Labels = NDArray[np.bool_]
 # A threshold other than 0.5 is harder to read, so it has to earn its place.
 _THRESHOLD_GAIN = 0.01
+# Likeness to any question speaks for relevance. Mixing their mean into each gives them a weight in
+# common, so that a question that training never raised counts too. It would undo L1's zeros.
+_MIXED_IN = 4
+_DENSE = ("lr", "svc", "ridge")
 
 
 def macro_f1(labels: Labels, said: Labels) -> float:
@@ -76,6 +80,12 @@ class Fit:
     best: Tried
     probabilities: Floats
     """Of all the pairs, trained on or not."""
+    mixed: int
+
+    @property
+    def weights(self) -> Floats:
+        """A linear classifier's, for the columns as they are."""
+        return np.ravel(_mixed(np.array(self.estimator.coef_, np.float64, ndmin=2), self.mixed))
 
 
 def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list[Tried]:
@@ -84,7 +94,7 @@ def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list
     found: list[list[Floats]] = [[] for _ in design.grid]
     for split in splits:
         labels = folds.labels[split.train]
-        _, matrix = Columns.learn(design, evidence, split.train, labels)
+        _, matrix, _ = _learn(design, evidence, split.train, labels)
         rows, held_out = matrix[split.train], matrix[split.test]
         for settings, parts in zip(design.grid, found, strict=True):
             parts.append(scores(fitted(design.classifier, settings, rows, labels), held_out))
@@ -101,6 +111,22 @@ def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list
 def fit(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> Fit:
     """No label outside `train` is read."""
     best, labels = search(design, evidence, folds, train)[0], folds.labels[train]
-    columns, matrix = Columns.learn(design, evidence, train, labels)
+    columns, matrix, mixed = _learn(design, evidence, train, labels)
     estimator = fitted(design.classifier, best.settings, matrix[train], labels)
-    return Fit(columns, estimator, best, best.calibration.probabilities(scores(estimator, matrix)))
+    chances = best.calibration.probabilities(scores(estimator, matrix))
+    return Fit(columns, estimator, best, chances, mixed)
+
+
+def _learn(
+    design: Design, evidence: Evidence, train: Ids, labels: Labels
+) -> tuple[Columns, NDArray[Any], int]:
+    columns, matrix = Columns.learn(design, evidence, train, labels)
+    mixed = len(columns.questions) if evidence.is_likeness and design.classifier in _DENSE else 0
+    return columns, _mixed(matrix, mixed), mixed
+
+
+def _mixed(rows: NDArray[Any], count: int) -> NDArray[Any]:
+    """In place, for the first `count` columns. The map is symmetric, so it serves weights too."""
+    if count:
+        rows[:, :count] += _MIXED_IN * rows[:, :count].mean(1, keepdims=True)
+    return rows

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 GROUPS = {
     "cosine": "topic",
-    "facts length": "length",
     **dict.fromkeys(
         (
+            "facts length",
             "tfidf",
             "near words",
             "near meaningful words",
@@ -37,6 +37,8 @@ GROUPS = {
 }
 """Each measure, and the factor that it counts towards in an explanation."""
 NAMES = list(GROUPS)
+LEAST_SPREAD = {"facts length": 0.5}
+"""Where all the training facts are of one length, their small differences must not be magnified."""
 _OPENING, _CLOSE, _LAST_LINES = 50, 90, 45
 
 

@@ -16,10 +16,11 @@ from lepec.fitting import fit
 from lepec.folds import Folds
 from lepec.measures import Measures
 from lepec.pairs import Pair
-from lepec.pool import STARTER, Question, read_pool
+from lepec.pool import STARTER, Question, starter_pool
 from lepec.scoring import Scorer
 from lepec.verifiers.check import check_verifier
 from lepec.verifiers.choice import VerifierChoice
+from lepec.verifiers.fast import FastVerifier
 from lepec.verifiers.verifier import Answers
 from lepec.wording import Rarity
 from lexray.errors import UsageError
@@ -72,11 +73,12 @@ class IssueModel:
             )
         folds, rows = Folds(pairs, seed=seed), np.arange(len(pairs))
         folds.inner(rows)
-        pool = (read_pool() if pool is None else pool) if design.has_questions else []
+        pool = starter_pool(scorer.choice.kind == "fast") if pool is None else pool
+        pool = pool if design.has_questions else []
         evidence = Evidence.gather(scorer, pairs, pool, bool(design.measure_names), answers)
         found = fit(design, evidence, folds, rows)
         calibration, columns = found.best.calibration, found.columns
-        weights = calibration.slope * np.ravel(found.estimator.coef_).astype(np.float64)
+        weights = calibration.slope * found.weights
         count = len(columns.questions)
         used = np.flatnonzero(weights[:count])
         about = {
@@ -86,13 +88,12 @@ class IssueModel:
             "settings": dict(found.best.settings),
             "inner_macro_f1": found.best.macro_f1,
         }
-        is_fast = scorer.choice.kind == "fast" and answers is None
-        reading = Reading.LIKENESS if is_fast else Reading.SCORE
+        reading = Reading.LIKENESS if evidence.is_likeness else Reading.SCORE
         if answers is None and reading is Reading.SCORE and len(used):
             check = check_verifier(scorer)
             about["verifier_check"] = asdict(check)
             reading = Reading.ANSWER if check.is_passed else reading
-        has_encoder = is_fast or design.measure_names
+        has_encoder = evidence.is_likeness or design.measure_names
         return cls(
             scorer.choice,
             [Question(pool[n].text, pool[n].area) for n in columns.questions[used]],
@@ -143,7 +144,11 @@ class IssueModel:
             evidence = Evidence(part, self.pool, found)
             if self.columns.design.measure_names:
                 evidence = replace(evidence, measures=Measures(part, scorer.encoder.encode(part)))
-            yield from explainer.predictions(evidence)
+            alike = None
+            if self.reading is Reading.LIKENESS and factors != 0:
+                assert isinstance(scorer.verifier, FastVerifier)
+                alike = scorer.verifier.likenesses(part, questions)
+            yield from explainer.predictions(evidence, alike)
 
     @cached_property
     def scorer(self) -> Scorer:

@@ -30,9 +30,15 @@ class Question:
     """
 
 
-def read_pool(path: PathLike | None = None, anonymous: bool = False) -> list[Question]:
-    """A table with a `question` column, a text file with one a line, or else the starter pool."""
-    file = locate(STARTER / "questions.csv" if path is None else path, anonymous)
+def starter_pool(subjects_only: bool = False) -> list[Question]:
+    """Model-written. Likeness of topic can make nothing of a question that names no subject."""
+    pool = read_pool(STARTER / "questions.csv")
+    return [question for question in pool if not (subjects_only and question.area == "relevance")]
+
+
+def read_pool(path: PathLike, anonymous: bool = False) -> list[Question]:
+    """A table with a `question` column, a text file with one a line, or LIC's JSON."""
+    file = locate(path, anonymous)
     if file.name.lower().endswith(".json"):
         records = lic.question_records(file)
     else:
@@ -46,7 +52,7 @@ def read_pool(path: PathLike | None = None, anonymous: bool = False) -> list[Que
 def read_given_answers(
     file: Location, pairs: Sequence[object], questions: Location | None = None
 ) -> tuple[list[Question], NDArray[np.float32]]:
-    """LIC's scores of these pairs. A question that they give by id alone is found in `questions`."""
+    """LIC's scores of these pairs. A question given by id alone is found in `questions`."""
     records, answers = lic.read_scores(file, len(pairs))
     by_id = {r.name("id"): r for r in lic.question_records(questions)} if questions else {}
     columns: dict[str, tuple[Question, int]] = {}

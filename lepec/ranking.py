@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lepec.explanation import Prediction, Reading
+from lepec.explanation import FACTS_RESEMBLE, Prediction
 from lepec.model import IssueModel
 from lepec.pairs import Pair
 from lepec.pool import STARTER, listed, plain
@@ -56,7 +56,7 @@ def rank_issues(
         found.append((pair.issue, prediction))
     found.sort(key=lambda item: -item[1].score)
     resembled = [
-        [f.name for f in prediction.factors if f.kind == Reading.LIKENESS and (f.value or 0) > 0.5]
+        [f.name for f in prediction.factors if f.likeness and f.likeness["facts"] >= FACTS_RESEMBLE]
         for _, prediction in found
     ]
     nearest = _nearest(scorer, sentences, list({q: None for asked in resembled for q in asked}))

@@ -61,7 +61,7 @@ class Study:
         found = fit(method.design, self.evidence[method.evidence], self.folds, split.train)
         questions, best = found.columns.questions, found.best
         if CLASSIFIERS[method.design.classifier].is_linear:
-            questions = questions[np.ravel(found.estimator.coef_)[: len(questions)] != 0]
+            questions = questions[found.weights[: len(questions)] != 0]
         return Outcome(
             found.probabilities[split.test].tolist(),
             best.calibration.threshold,

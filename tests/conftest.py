@@ -239,3 +239,24 @@ def make_encoder(tmp_path_factory, judgment):
         return str(folder)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def fictional_pairs(examples):
+    from lepec.pairs import read_pairs
+
+    return read_pairs(examples / "issues/fictional-pairs.csv", labelled=True)
+
+
+@pytest.fixture(scope="session")
+def real_scorer():
+    """The fast verifier with its real encoder."""
+    from lepec import Scorer, VerifierChoice
+    from lexray.errors import UsageError
+
+    scorer = Scorer(VerifierChoice())
+    try:
+        assert scorer.verifier.fingerprint
+    except UsageError as error:
+        pytest.skip(str(error))
+    return scorer

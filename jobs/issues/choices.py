@@ -8,7 +8,7 @@ from lepec.classifiers import check_settings
 from lepec.design import Design
 from lepec.model import IssueModel
 from lepec.pairs import Pair, read_pairs
-from lepec.pool import Question, read_given_answers, read_pool
+from lepec.pool import Question, read_given_answers, read_pool, starter_pool
 from lepec.verifiers.choice import DEFAULT_ENCODER, VerifierChoice
 from lepec.verifiers.verifier import Answers
 from lexray.errors import UsageError
@@ -35,6 +35,12 @@ def named_models(args: Namespace) -> VerifierChoice:
     return VerifierChoice(encoder, llm, args.server, args.concurrency)
 
 
+def named_pool(args: Namespace, verifier: VerifierChoice) -> list[Question]:
+    if args.questions is None:
+        return starter_pool(subjects_only=verifier.kind == "fast")
+    return read_pool(args.questions, args.s3_anonymous)
+
+
 def learning(args: Namespace, classifier: str | None = None) -> Learning:
     verifier = named_models(args)
     if args.verifier == "llm" and not args.llm:
@@ -44,7 +50,7 @@ def learning(args: Namespace, classifier: str | None = None) -> Learning:
     design = _design(args, classifier, is_fast=verifier.kind == "fast" and not args.scores)
     pairs = read_pairs(args.pairs, labelled=True, anonymous=args.s3_anonymous)
     if not args.scores:
-        return Learning(pairs, read_pool(args.questions, args.s3_anonymous), None, verifier, design)
+        return Learning(pairs, named_pool(args, verifier), None, verifier, design)
     questions = args.questions and locate(args.questions, args.s3_anonymous)
     pool, answers = read_given_answers(locate(args.scores, args.s3_anonymous), pairs, questions)
     return Learning(pairs, pool, answers, verifier, design)

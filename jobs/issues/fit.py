@@ -12,7 +12,7 @@ from lexray.storage import locate
 
 _SHOWN_AS = {
     Reading.ANSWER: "Its reasons give the verifier's answers as yes or no.",
-    Reading.SCORE: "Its reasons give the verifier's scores, which were not shown to mean yes or no.",
+    Reading.SCORE: "Its reasons give the verifier's scores, not shown to mean yes or no.",
     Reading.LIKENESS: "Its reasons are likenesses of topic and wording, and say so.",
 }
 
@@ -25,6 +25,7 @@ def run(args: Namespace) -> int:
         model = IssueModel.fit(
             given.pairs, given.pool, given.design, scorer, given.answers, args.seed
         )
+        model.about.update({"note": args.note} if args.note else {})
         model.save(out, args.replace)
     about = model.about
     if args.json:

@@ -9,7 +9,7 @@ from jobs.issues.choices import fitted_model, named_models
 from jobs.issues.facts import facts_of
 from jobs.issues.score_on_ray import scoring
 from jobs.terminal import note, show, show_json
-from lepec.explanation import Factor, Reading
+from lepec.explanation import LIKENESS_ONLY, Factor, Reading
 from lepec.generation import candidate_issues
 from lepec.model import IssueModel
 from lepec.ranking import Ranked, rank_issues, read_candidates
@@ -74,7 +74,7 @@ def _report(model: IssueModel, ranked: list[Ranked], top: int) -> str:
         "Each has its probability, then what pulled its log-odds up or down.",
         *["A likeness is one of topic. It is no finding that the answer to the question is yes."]
         * (model.reading is Reading.LIKENESS),
-        model.about.get("caution", ""),
+        model.about.get("note", ""),
     ]
     return "\n".join([*lines[1:], "", wrapped("", " ".join(closing))])
 
@@ -82,7 +82,5 @@ def _report(model: IssueModel, ranked: list[Ranked], top: int) -> str:
 def _reason(factor: Factor) -> str:
     if factor.question is None:
         return factor.reason
-    if factor.kind == Reading.LIKENESS:
-        # The closing lines say once what each `reason` repeats.
-        return f'"{factor.question}" {factor.reason.replace(" of topic, not an answer", "")}'
-    return f'"{factor.question}" {factor.reason}'
+    # The closing lines say once what each of these reasons repeats.
+    return f'"{factor.question}" {factor.reason.replace(LIKENESS_ONLY, "Likeness: ")}'

@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from jobs.issues.choices import named_models
+from jobs.issues.choices import named_models, named_pool
 from jobs.issues.score_on_ray import RayWhenNeeded, scoring
 from jobs.terminal import note, show, show_json
 from lepec.evidence import check_size
 from lepec.pairs import Pair, read_pairs
-from lepec.pool import read_pool
 from lepec.scoring import Scorer
 from lepec.verifiers.check import check_verifier
 from lepec.verifiers.verifier import Answers
@@ -24,7 +23,7 @@ _TABLE = "issue-scores.parquet"
 def run(args: Namespace) -> int:
     choice, out = named_models(args), locate(args.out)
     pairs = read_pairs(args.pairs, anonymous=args.s3_anonymous)
-    pool = read_pool(args.questions, args.s3_anonymous)
+    pool = named_pool(args, choice)
     check_size(pairs, pool)
     questions = [question.text for question in pool]
     with RayWhenNeeded(args.workers, args.verbose) as ray:

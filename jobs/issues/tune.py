@@ -49,7 +49,8 @@ def run(args: Namespace) -> int:
     else:
         show(
             f"{results_table(rows)}\nThe best linear model on the inner folds of all the pairs is "
-            f"{winner} {best['settings']}.\nFit it with `--config {args.out.rstrip('/')}/best.json`."
+            f"{winner} {best['settings']}.\n"
+            f"Fit it with `--config {args.out.rstrip('/')}/best.json`."
         )
     return 0
 

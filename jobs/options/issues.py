@@ -78,6 +78,7 @@ def _add_models(issues: Any) -> None:
     fit.add_argument(
         "--classifier", metavar="NAME", help="lr (default), svc, ridge, lda, l1-lr or l1-svc"
     )
+    fit.add_argument("--note", metavar="TEXT", help="a caution that `rank` shows with its verdicts")
     _add_learning(fit, config=True)
     predict = command(
         issues,
@@ -194,7 +195,7 @@ def _add_verifier(parser: argparse.ArgumentParser, cache: bool = True) -> Any:
         group.add_argument(
             "--cache",
             metavar="DIR",
-            help="keep answers here for later commands (default for a language model: lexray-cache)",
+            help="keep answers here (default for a language model: lexray-cache)",
         )
     group.add_argument(
         "--workers",
