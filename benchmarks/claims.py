@@ -103,9 +103,11 @@ def values(args: argparse.Namespace) -> None:
 
 
 def starter(args: argparse.Namespace) -> None:
-    print("Macro-F1 of the starter seeds on the 100 model-labelled check sentences")
-    draws = [(list(starter_seeds()), read_labelled(Path(__file__).with_name("claims_check.csv")))]
-    compare({"default": DEFAULT, "paper": PAPER}, draws, lambda s: s.macro_f1, args.cache)
+    for style in ("scholarly", "spoken"):
+        print(f"Macro-F1 of the starter seeds on 100 model-labelled sentences, {style}")
+        check = read_labelled(Path(__file__).with_name(f"claims_check_{style}.csv"))
+        draws = [(list(starter_seeds()), check)]
+        compare({"default": DEFAULT, "paper": PAPER}, draws, lambda s: s.macro_f1, args.cache)
 
 
 def loop(args: argparse.Namespace) -> None:

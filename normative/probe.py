@@ -26,6 +26,7 @@ _REWORDED = {
 }
 _VERB = r"should|ought|must|is|are|was|were|can|may|would|will|do|does|did"
 _DENIED = re.compile(rf"\b(?:({_VERB})(?: not| never|not)|(?!can|won)({_VERB})n['’]t)\b", re.I)
+_OBLIGED = re.compile(r"(?<= )(should|ought|must)\b", re.I)
 _AFFIRMED = re.compile(rf"(?<= )({_VERB})\b", re.I)
 _NEGATIVE = re.compile(r"\b(?:no|nobody|nothing|none|not|never|neither|only)\b|n['’]t", re.I)
 
@@ -84,7 +85,8 @@ def negated(text: str) -> str:
         return text
     if _DENIED.search(text):
         return _DENIED.sub(lambda match: match[1] or match[2], text, count=1)
-    return _AFFIRMED.sub(r"\1 not", text, count=1)
+    verb = _OBLIGED if _OBLIGED.search(text) else _AFFIRMED
+    return verb.sub(r"\1 not", text, count=1)
 
 
 def probe(model: ClaimClassifier, rows: Sequence[Seed], cues: Cues) -> list[Trial]:

@@ -42,7 +42,7 @@ def read_labelled(path: PathLike) -> list[Seed]:
     """Every row of a table. `Rawlsian` and `rawlsian` are one label, in its commonest spelling."""
     rows = []
     for record in read_records(locate(path), ("text", "label"), (*_GROUPS, "source")):
-        text, label = record.text("text"), record.name("label")
+        text, label = record.text("text"), unicodedata.normalize("NFKC", record.name("label"))
         if not text or not label:
             lack = "text. Fill it in" if label else f"label. Give one, or `{NONE}`"
             raise UsageError(f"{record.where} has no {lack}, or remove the row.")

@@ -41,6 +41,7 @@ class Settings:
         known = [field.name for field in fields(self)]
         # YAML reads a bare `off` as false.
         changes = {k: "off" if k == "gate" and v is False else v for k, v in changes.items()}
+        changes |= {k: v.lower() for k, v in changes.items() if k in _CHOICES and type(v) is str}
         for name, value in changes.items():
             if name not in known:
                 raise UsageError(f"{where}: {name!r} is no setting. Use {', '.join(known)}.")

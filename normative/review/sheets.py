@@ -1,5 +1,6 @@
 """The spreadsheet that an expert fills in, out and back."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -113,7 +114,7 @@ def _verdict(record: Record, asked: Question, labels: Sequence[str]) -> str | No
     is_overtyped = asked.suggested and column_key(shown) != column_key(asked.suggested)
     if not (cell := record.name("verdict") or (shown if is_overtyped else "")):
         return None
-    word = column_key(cell)
+    word = column_key(unicodedata.normalize("NFKC", cell))
     if word not in spellings and word in _YES and shown:
         word = column_key(cell := shown)
     if word in spellings:

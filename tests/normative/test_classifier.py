@@ -98,7 +98,7 @@ def test_folds_keep_a_document_together():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("The rich should pay.", "The rich should not pay."),
+        ("Those who are rich should pay.", "Those who are rich should not pay."),
         ("We shouldn't tax bread.", "We should tax bread."),
         ("The state cannot take it.", "The state can take it."),
         ("Nobody should pay twice.", "Nobody should pay twice."),

@@ -14,13 +14,14 @@ ROWS = "One.,a\nTwo.,a\nThree.,a\n"
 
 
 def test_the_starter_seeds_are_marked_and_apart_from_the_check_sentences():
-    check = read_labelled(Path(__file__).parents[2] / "benchmarks/claims_check.csv")
+    files = (Path(__file__).parents[2] / "benchmarks").glob("claims_check_*.csv")
+    check = [row for file in files for row in read_labelled(file)]
     seeds = starter_seeds()
     labels = ["deontological", "rawlsian", "procedural", "libertarian", "none"]
-    assert Counter(row.label for row in check) == dict.fromkeys(labels, 20)
+    assert Counter(row.label for row in check) == dict.fromkeys(labels, 40)
     assert {seed.label for seed in seeds} == set(labels)
     assert all("model-labelled" in row.source for row in (*seeds, *check))
-    assert len({text_key(row.text) for row in (*seeds, *check)}) == len(seeds) + 100
+    assert len({text_key(row.text) for row in (*seeds, *check)}) == len(seeds) + 200
 
 
 @pytest.mark.parametrize(
