@@ -38,7 +38,7 @@ def main() -> None:
     checks = [json.loads(line) for line in (STARTER / "checks.jsonl").read_text().splitlines()]
     words = " ".join(dict.fromkeys(check["facts"] for check in checks)).split()
     pair = Pair(" ".join(words[:WORDS]), checks[0]["issue"])
-    pool = read_pool()
+    pool = read_pool(STARTER / "questions.csv")
     questions = [pool[i * len(pool) // QUESTIONS].text for i in range(QUESTIONS)]
     step = QUESTIONS // args.plain
     shared, fast = timed(args.llm, True, pair, questions)

@@ -77,7 +77,7 @@ def frechet_distance(ours: Vectors, theirs: Vectors) -> float:
     # With covariances A'A and B'B, the trace of their product's root is the sum of the singular
     # values of AB'. That holds with fewer vectors than dimensions, where a matrix root is unstable.
     a, b = (
-        np.linalg.qr((v - v.mean(0, np.float64)) / math.sqrt(len(v) - 1), mode="r")
+        np.asarray(np.linalg.qr((v - v.mean(0, np.float64)) / math.sqrt(len(v) - 1), mode="r"))
         for v in (ours, theirs)
     )
     spread = (a**2).sum() + (b**2).sum() - 2 * np.linalg.norm(a @ b.T, "nuc")

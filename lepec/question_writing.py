@@ -70,7 +70,7 @@ def without_near_duplicates(
     for start in range(0, len(pool), _BLOCK):
         close = vectors[start : start + _BLOCK] @ vectors[: start + _BLOCK].T >= similarity
         for i, row in enumerate(close, start):
-            earlier = np.flatnonzero(row & is_kept[: len(row)])
+            earlier = np.flatnonzero(row & is_kept[: len(row)]).tolist()
             is_kept[i] = all(_may_differ(pool[i].text, pool[j].text) for j in earlier)
     return [question for question, kept in zip(pool, is_kept, strict=True) if kept]
 
