@@ -28,7 +28,9 @@ COURT_ISSUES = (
     'line, as one sentence that begins with "Whether". If there are none, write "None".'
 )
 _ISSUE_TOKENS, _FACT_TOKENS = 256, 512
-_WHETHER = re.compile(r"(?:^|[:–—-] |\b(?:is|was) )[\"“]?(whether\b.*)", re.I)
+_WHETHER = re.compile(
+    r"(?:^|[:–—-] |\b(?:is|was|decide|determine|consider) )[\"“]?(whether\b.*)", re.I
+)
 _NO_FACT = re.compile(
     r"(?:none|n/a)\W*$|(?:sure|certainly|here (?:is|are)|i(?: a|['’])m sorry|i cannot)\b"
     r"|.*\bno (?:\w+ )?facts\b",
