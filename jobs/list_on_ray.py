@@ -15,8 +15,8 @@ from lexray.errors import JobFailed, StorageFault, UsageError
 from lexray.listing_ahead import Lister, Parts, list_in_parts
 from lexray.source import File, Source
 
-# One stream from S3 brings PDFs for about eight workers. Twice that many are kept under way, since
-# some have finished and wait for their turn.
+# At 80 MB a second, one stream from S3 lists PDFs for about eight workers. Twice as many are kept
+# under way, since some have finished and wait for their turn.
 _CORES_A_CONTAINER = 4
 MAX_AHEAD = 128
 # About 5 GB of PDFs. A task that is this far ahead of the driver waits.
