@@ -39,9 +39,9 @@ def main() -> None:
         plain = timed(scorer.encoder.vectors, texts)
         ours = timed(scorer.answers, pairs, questions)
         print(
-            f"{file}: {len(pairs):,} pairs by {len(questions):,} questions in {ours:.1f} s. That is "
-            f"{ours / theirs:.2f} of SentenceTransformer.encode on their {len(texts):,} distinct "
-            f"texts, which it cuts short, and {ours / plain:.2f} of our own embedding of them."
+            f"{file}: {len(pairs):,} pairs by {len(questions):,} questions in {ours:.1f} s. That "
+            f"is {ours / theirs:.2f} of SentenceTransformer.encode on their {len(texts):,} texts, "
+            f"which it cuts short, and {ours / plain:.2f} of our own embedding of them."
         )
 
 

@@ -143,7 +143,7 @@ class PairEncoder:
             for row in rows
         ]
         shares = np.array([len(row) for row in rows], np.float32) / sum(map(len, rows))
-        passages = unit(torch.cat(pooled).cpu().numpy()) * shares[:, None]
+        passages = np.asarray(unit(torch.cat(pooled).cpu().numpy()) * shares[:, None], np.float32)
         if not with_words:
             return _Text(passages, passages[:0])
         spans = np.array([m.span() for m in WORD.finditer(text)], np.int64).reshape(-1, 2)

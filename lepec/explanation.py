@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from lepec.evidence import Evidence
 from lepec.measures import GROUPS
 from lepec.pairs import Pair
+from lepec.verifiers.check import Check
 from lepec.wording import WORD, word_id
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # A question is named only where the issue clearly resembles it, and the facts clearly do or do not.
 _ISSUE_RESEMBLES, FACTS_RESEMBLE, _FACTS_HARDLY = 0.35, 0.25, 0.08
 LIKENESS_ONLY = "Likeness of topic, not an answer: "
+_SURE = 0.75
 _WORDS_SHOWN = 6
 _SMALL_WORDS = ENGLISH_STOP_WORDS | {"did", "does"}
 
@@ -65,6 +67,8 @@ class Explainer:
         self._model, self._most = model, most
         self._rarity = model.columns.rarity.table() if model.columns.rarity else None
         self._groups = np.array([GROUPS[name] for name in model.columns.design.measure_names], str)
+        is_checked = model.reading is Reading.ANSWER
+        self._check = Check(**model.about["verifier_check"]) if is_checked else None
         self._facts: tuple[str, set[int]] = ("", set())
 
     def predictions(
@@ -104,7 +108,7 @@ class Explainer:
         for n in listed[np.argsort(-sizes[listed], kind="stable")][: self._most]:
             text, answer, likeness = model.pool[n].text, float(answers[n]), None
             if alike is None:
-                reason = _answered(model.reading, answer, float(model.columns.usual[n]))
+                reason = _answered(self._check, answer, float(model.columns.usual[n]))
             else:
                 likeness = {"issue": float(alike[0, n]), "facts": float(alike[1, n])}
                 reason = f"{LIKENESS_ONLY}{_resembled(**likeness)}."
@@ -139,10 +143,11 @@ def _has_meaning(word: str) -> bool:
     return len(word) > 1 and word.lower() not in _SMALL_WORDS
 
 
-def _answered(reading: Reading, answer: float, usual: float) -> str:
-    if reading is Reading.ANSWER:
-        said = "Yes" if answer > 0.6 else "No" if answer < 0.4 else "Unsure"
-        return f"{said}: the language model gives yes {answer:.0%}, against a usual {usual:.0%}."
+def _answered(check: Check | None, answer: float, usual: float) -> str:
+    if check:
+        yes, usually = check.chance_of_yes(answer), check.chance_of_yes(usual)
+        said = "Probably yes" if yes >= _SURE else "Probably no" if yes <= 1 - _SURE else "Unsure"
+        return f"{said}: the language model puts yes at {yes:.0%}, against a usual {usually:.0%}."
     return (
         f"The language model scores it {answer:.2f}, against a usual {usual:.2f}. "
         "Its scores have not been shown to mean yes or no."

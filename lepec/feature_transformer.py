@@ -41,7 +41,7 @@ class FeatureTransformer(BaseEstimator):  # type: ignore[misc]
             self.network_ = _Network(inputs.shape[1])
             optimizer = torch.optim.AdamW(self.network_.parameters(), self.learning_rate)
             for _ in range(self.epochs):
-                for batch in torch.randperm(len(inputs)).split(_BATCH):
+                for batch in torch.split(torch.randperm(len(inputs)), _BATCH):
                     optimizer.zero_grad()
                     loss(self.network_(inputs[batch]), targets[batch]).backward()
                     optimizer.step()

@@ -95,7 +95,7 @@ class Measures:
         return np.bincount(self._owner, values, len(self._places))
 
     def _mean(self, values: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-        return self._sum(values * weights) / self._sum(weights).clip(1e-9)
+        return np.asarray(self._sum(values * weights) / self._sum(weights).clip(1e-9))
 
     def _tfidf(self, table: NDArray[np.float32]) -> NDArray[Any]:
         rows = self._counts.copy()
@@ -135,7 +135,7 @@ def _found(sides: Sequence[tuple[Ids, Ids]]) -> NDArray[np.bool_]:
 
 
 def _phrases(ids: Ids) -> list[int]:
-    return (ids + BUCKETS * np.append(-1, ids)[:-1]).tolist()  # type: ignore[no-any-return]
+    return list(map(int, ids + BUCKETS * np.append(-1, ids)[:-1]))
 
 
 def _names(issue: str) -> NDArray[np.bool_]:

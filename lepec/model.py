@@ -181,12 +181,12 @@ class IssueModel:
             "about": {"needs_server": self.verifier.server is not None} | self.about,
             "questions": [[question.text, question.area] for question in self.pool],
         }
-        arrays = {
+        arrays: dict[str, NDArray[Any] | None] = {
             "weights": self.weights,
             "usual": columns.usual,
             "scaling": columns.scaling,
-            "words": rarity and rarity.words,
-            "counts": rarity and rarity.counts,
+            "words": rarity.words if rarity else None,
+            "counts": rarity.counts if rarity else None,
             "probe": self.probe,
         }
         held = {name: array for name, array in arrays.items() if array is not None}

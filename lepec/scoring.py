@@ -34,8 +34,8 @@ class Block:
         return len(self.pairs) * len(self.questions)
 
 
-Answered = tuple[Answers, Counter[str]]
-"""A block's answers, and the count of those that failed by reason."""
+Answered = tuple[Answers, Counter[str], int]
+"""A block's answers, the count that failed by reason, and the count read in parts."""
 Runner = Callable[["Scorer", list[Block]], Iterable[tuple[Block, Answered]]]
 """Has the blocks answered, in any order."""
 
@@ -52,7 +52,7 @@ class Scorer:
     ) -> None:
         self.choice, self.cache, self.run = choice, cache, run
         self.failures: Counter[str] = Counter()
-        self.asked = 0
+        self.asked = self.in_parts = 0
 
     @cached_property
     def verifier(self) -> Verifier:
@@ -68,7 +68,9 @@ class Scorer:
     def encoder(self) -> PairEncoder:
         return PairEncoder(self.choice.encoder, self.cache)
 
-    def answers(self, pairs: Sequence[Pair], questions: Sequence[str]) -> Answers:
+    def answers(
+        self, pairs: Sequence[Pair], questions: Sequence[str], run: Runner | None = None
+    ) -> Answers:
         """[pairs, questions], with NaN where an answer failed."""
         if not pairs or not questions:
             return np.empty((len(pairs), len(questions)), np.float32)
@@ -84,13 +86,14 @@ class Scorer:
             return np.ix_([rows[p.facts, p.issue] for p in some], [columns[q] for q in asked])
 
         if todo := self._missing(list(distinct.values()), list(columns), found):
-            for block, (answers, failures) in self.run(self, todo):
+            for block, (answers, failures, in_parts) in (run or self.run)(self, todo):
                 if self.cache is not None:
                     self._held.add(block.pairs, block.questions, answers)
                 found[places(block.pairs, block.questions)] = answers
                 self.failures += failures
+                self.in_parts += in_parts
                 self.asked += block.size
-        return found[places(pairs, questions)]
+        return np.asarray(found[places(pairs, questions)])
 
     def whole_answers(self, pairs: Sequence[Pair], questions: Sequence[str]) -> Answers:
         """Raises where any failed: a model must not learn from a stand-in."""
@@ -109,8 +112,10 @@ class Scorer:
         return "; ".join(reason for reason, _ in self.failures.most_common(3))
 
     def answer(self, block: Block) -> Answered:
-        before = self.verifier.failures.copy()
-        return self.verifier.answers(block.pairs, block.questions), self.verifier.failures - before
+        verifier = self.verifier
+        failures, in_parts = verifier.failures.copy(), verifier.in_parts
+        answers = verifier.answers(block.pairs, block.questions)
+        return answers, verifier.failures - failures, verifier.in_parts - in_parts
 
     @cached_property
     def _held(self) -> ScoreCache:

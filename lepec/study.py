@@ -75,7 +75,7 @@ class Study:
     def _digests(self) -> dict[str, str]:
         def of(evidence: Evidence) -> str:
             ratings = None if evidence.ratings is None else evidence.ratings.tolist()
-            answers = hashlib.sha256(np.ascontiguousarray(evidence.answers)).hexdigest()
+            answers = hashlib.sha256(np.ascontiguousarray(evidence.answers).data).hexdigest()
             return digest([answers, ratings, [q.sources for q in evidence.pool], pairs])
 
         pairs = digest(

@@ -46,5 +46,4 @@ class Rarity:
         """[BUCKETS]: inverse document frequency, from near 0 for a word in every text to 1."""
         seen = np.ones(BUCKETS, np.float32)
         seen[self.words] = self.counts
-        rare: NDArray[np.float32] = 1 - np.log(seen) / np.float32(np.log(self.texts + 2))
-        return rare
+        return np.asarray(1 - np.log(seen) / np.log(self.texts + 2), np.float32)

@@ -3,6 +3,7 @@
 import os
 from argparse import Namespace
 from dataclasses import dataclass, replace
+from typing import Any
 
 from lepec.classifiers import check_settings
 from lepec.design import Design
@@ -102,7 +103,7 @@ def _design(args: Namespace, classifier: str | None, is_fast: bool) -> Design:
         raise UsageError(f"{args.config} names the classifier. Give that or --config, not both.")
     name = str(classifier or config.get("classifier", "lr")).lower()
     settings, most = config.get("settings") or {}, args.max_questions or config.get("max_questions")
-    features = args.features or config.get("features") or ("all" if is_fast else "questions")
+    features: Any = args.features or config.get("features") or ("all" if is_fast else "questions")
     is_count = most is None or (isinstance(most, int) and most > 0)
     if not is_count or features not in ("all", "questions", "measures"):
         raise UsageError(f"{args.config} has a wrong `features` or `max_questions`. Correct it.")

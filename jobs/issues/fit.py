@@ -4,9 +4,10 @@ from argparse import Namespace
 
 from jobs.issues.choices import learning
 from jobs.issues.score_on_ray import scoring
-from jobs.terminal import show, show_json
+from jobs.terminal import note, show, show_json
 from lepec.explanation import Reading
 from lepec.model import IssueModel
+from lepec.verifiers.check import QUESTIONS
 from lexray.model_folder import check_destination
 from lexray.storage import locate
 
@@ -21,6 +22,8 @@ def run(args: Namespace) -> int:
     out = locate(args.out)
     check_destination(out, args.replace)
     given = learning(args, args.classifier)
+    if given.verifier.server and given.answers is None:
+        note(f"Up to {QUESTIONS} calls, after those for the pairs, will check the verifier.")
     with scoring(args, given.verifier, out) as (scorer, _, _):
         model = IssueModel.fit(
             given.pairs, given.pool, given.design, scorer, given.answers, args.seed

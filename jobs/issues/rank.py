@@ -6,11 +6,12 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from jobs.issues.choices import fitted_model, named_models
-from jobs.issues.facts import facts_of
+from jobs.issues.facts import facts_of, note_problems
 from jobs.issues.score_on_ray import scoring
 from jobs.terminal import note, show, show_json
 from lepec.explanation import LIKENESS_ONLY, Factor, Reading
-from lepec.generation import candidate_issues
+from lepec.generation import candidate_requests, candidates_of_cases
+from lepec.list_writing import ListWriter
 from lepec.model import IssueModel
 from lepec.ranking import Ranked, rank_issues, read_candidates
 from lexray.errors import JobFailed
@@ -24,10 +25,16 @@ def run(args: Namespace) -> int:
     model = fitted_model(args, llm_has_other_work=True)
     is_written = args.llm and not args.issues
     candidates = [] if is_written else read_candidates(args.issues, args.s3_anonymous)
-    facts = facts_of(args, args.file)
+    is_needed = is_written or (args.llm and args.facts == "llm")
+    language_model = named_models(args).language_model() if is_needed else None
+    facts = facts_of(args, args.file, language_model)
     note(facts.note)
-    if is_written:
-        candidates = candidate_issues(named_models(args).language_model(), facts.sentences)
+    if is_written and language_model:
+        calls = len(candidate_requests(facts.sentences))
+        note(f"Writing candidates in {calls} calls to {language_model.server or args.llm}.")
+        writer = ListWriter(language_model)
+        (candidates,) = candidates_of_cases(writer, [facts.sentences])
+        note_problems(writer)
         if not candidates:
             raise JobFailed(f"{args.llm} wrote no issue. Name another model, or give --issues.")
     with scoring(args, model.verifier, None) as (scorer, _, _):

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jobs.issues.choices import named_models, named_pool
-from jobs.issues.score_on_ray import RayWhenNeeded, scoring
+from jobs.issues.score_on_ray import RayWhenNeeded, note_parts, scoring
 from jobs.terminal import note, show, show_json
 from lepec.evidence import check_size
 from lepec.pairs import Pair, read_pairs
 from lepec.scoring import Scorer
-from lepec.verifiers.check import check_verifier
+from lepec.verifiers.check import QUESTIONS, check_verifier
 from lepec.verifiers.verifier import Answers
 from lexray.storage import locate
 
@@ -29,6 +29,7 @@ def run(args: Namespace) -> int:
     with RayWhenNeeded(args.workers, args.verbose) as ray:
         scorer = Scorer(choice, out, ray.answer)
         answers = scorer.answers(pairs, questions)
+    note_parts(scorer)
     (out / _TABLE).publish(_parquet(pairs, questions, answers))
     failed = np.isnan(answers)
     if args.json:
@@ -46,6 +47,8 @@ def run(args: Namespace) -> int:
 
 def run_check(args: Namespace) -> int:
     choice = named_models(args)
+    if choice.server:
+        note(f"Making up to {QUESTIONS} calls to {choice.server}.")
     with scoring(args, choice, None) as (scorer, _, _):
         check = check_verifier(scorer)
     is_shown = check.is_passed and choice.kind != "fast"
@@ -54,8 +57,7 @@ def run_check(args: Namespace) -> int:
         return 0
     kinds = ", ".join(f"{kind} {auc:.2f}" for kind, auc in check.auc_by_kind.items())
     show(
-        f"On {check.questions} fictional, model-labelled questions: AUC {check.auc:.2f} ({kinds}), "
-        f"accuracy {check.accuracy:.2f}.\n"
+        f"On {QUESTIONS} fictional, model-labelled questions: AUC {check.auc:.2f} ({kinds}).\n"
         f"Its answers are {'' if is_shown else 'not '}shown as yes or no."
     )
     return 0

@@ -65,7 +65,16 @@ def scoring(
         workspace(out, cache, keep_results) as work,
         RayWhenNeeded(args.workers, args.verbose) as ray,
     ):
-        yield Scorer(choice, work.cache, ray.answer), ray, work
+        yield (scorer := Scorer(choice, work.cache, ray.answer)), ray, work
+    note_parts(scorer)
+
+
+def note_parts(scorer: Scorer) -> None:
+    if scorer.in_parts:
+        note(
+            f"For {scorer.in_parts:,} answers the facts were too long for {scorer.choice.llm}, and "
+            "were read in parts. Each is the highest of its parts' answers."
+        )
 
 
 def _repays_ray(scorer: Scorer, todo: list[Block], share: Share) -> bool:

@@ -4,8 +4,7 @@ import argparse
 from typing import Any
 
 from jobs.options.shared import add_language_model, add_reading, at_least, command
-
-_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+from lepec.verifiers.choice import DEFAULT_ENCODER
 
 
 def add_writing(issues: Any) -> None:
@@ -57,7 +56,7 @@ def add_writing(issues: Any) -> None:
             "--concurrency", type=at_least(1), default=4, metavar="N", help="calls at once"
         )
         parser.add_argument(
-            "--encoder", metavar="NAME", default=_ENCODER, help="default: all-MiniLM-L6-v2"
+            "--encoder", metavar="NAME", default=DEFAULT_ENCODER, help="default: all-MiniLM-L6-v2"
         )
 
 

@@ -33,8 +33,6 @@ class LanguageModelVerifier(Verifier):
         super().__init__()
         self.model = model
         self.fingerprint = digest([model.fingerprint, PROMPT, OPTIONS, _LONG_FACTS])
-        self.in_parts = 0
-        """How many answers were put together from parts of the facts."""
 
     def answers(self, pairs: Sequence[Pair], questions: Sequence[str]) -> Answers:
         found = np.full((len(pairs), len(questions)), np.nan, np.float32)

@@ -18,6 +18,9 @@ class Verifier(ABC):
     fingerprint: str
     """Of all else that the answers depend on. It never holds a key."""
 
+    in_parts = 0
+    """How many answers were put together from parts of facts too long to read at once."""
+
     def __init__(self) -> None:
         self.failures: Counter[str] = Counter()
         """How many answers have failed, by reason. A reason holds none of the user's text."""

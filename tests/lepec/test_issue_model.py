@@ -93,4 +93,4 @@ def test_yes_and_no_are_shown_only_for_a_verifier_that_passed(
         (found,) = IssueModel.load(tmp_path / "model", server.url).explain([pair])
         assert len(server.requests) == 1
     assert found.relevant and found.factors[0].kind == kind
-    assert found.factors[0].reason.startswith("Yes") == is_truthful
+    assert found.factors[0].reason.startswith("Probably yes") == is_truthful
