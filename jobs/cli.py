@@ -8,11 +8,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from jobs.cluster import on_head
 from jobs.options.claims import add_claims
 from jobs.options.issues import add_issues
 from jobs.options.label import add_label
 from jobs.options.roles import add_roles
 from jobs.options.submit import add_submit
+from jobs.resources import keep_overrides
 from lexray import __version__
 from lexray.errors import JobFailed, StorageFault, UsageError
 
@@ -52,8 +54,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         if args.s3_endpoint:
             # Through the environment, it reaches boto3 here and in every worker.
             os.environ["AWS_ENDPOINT_URL_S3"] = args.s3_endpoint
-        module, function = args.run.split(":")
-        status: int = getattr(importlib.import_module(module), function)(args)
+        keep_overrides(args)
+        if on_head() and args.run != "jobs.submit:run":
+            from jobs.cluster.command import run_as_job
+
+            status = run_as_job(run_command, args)
+        else:
+            status = run_command(args)
         sys.stdout.flush()
         return status
     except UsageError as error:
@@ -72,6 +79,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if verbose or not error.strerror:
             raise
         return _fail(f"{error.strerror}: {error.filename}" if error.filename else error.strerror, 2)
+
+
+def run_command(args: argparse.Namespace) -> int:
+    module, function = args.run.split(":")
+    status: int = getattr(importlib.import_module(module), function)(args)
+    return status
 
 
 def _fail(message: str, status: int) -> int:

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from jobs.local_ray import local_ray, quiet_ray_data
-from jobs.resources import RESTARTS, Share
+from jobs.cluster.on_worker import on_worker
+from jobs.local_ray import quiet_ray_data
+from jobs.resources import Share
+from jobs.runtime import actor_pool, room_for, running_ray
 from jobs.terminal import progress
 from lexray.precision import best_device
 from lexray.storage import Location
@@ -42,11 +45,19 @@ def plan_embedding(
     recipes: Iterable[Recipe], documents: Sequence[LabelledDocument], cache: Location
 ) -> list[Embedding]:
     """This loads each transformer, so a wrong name or setting shows before any work starts."""
+    heavy = [recipe for recipe in recipes if recipe.config.is_transformer]
+    # On a node like those that will embed, since a cache is for one precision.
+    return on_worker(partial(_plan, heavy, documents, cache), may_use_gpu=True) if heavy else []
+
+
+def _plan(
+    recipes: list[Recipe], documents: Sequence[LabelledDocument], cache: Location
+) -> list[Embedding]:
     alike: dict[object, list[Recipe]] = defaultdict(list)
     for recipe in recipes:
-        if (c := recipe.config).is_transformer:
-            key = c.transformer, c.trained_layers, c.max_tokens, c.mixed_precision, c.word_lstm_size
-            alike[key].append(recipe)
+        c = recipe.config
+        key = c.transformer, c.trained_layers, c.max_tokens, c.mixed_precision, c.word_lstm_size
+        alike[key].append(recipe)
     plans: dict[Location, Embedding] = {}
     for group in alike.values():
         encoder = _encoder(group[0])
@@ -62,8 +73,8 @@ def plan_embedding(
 
 @contextmanager
 def ray_with_embeddings(plans: Iterable[Embedding], share: Share, verbose: bool) -> Iterator[Path]:
-    """`local_ray`, once its workers have carried out the plans."""
-    with local_ray(share.cores, verbose, share.gpus) as scratch:
+    """`running_ray`, once its workers have carried out the plans."""
+    with running_ray(share.cores, verbose, share.gpus) as scratch, room_for(share.need):
         for plan in plans:
             _embed(plan, share)
         yield scratch
@@ -75,10 +86,7 @@ def _embed(plan: Embedding, share: Share) -> None:
     finished = data.from_items(list(range(count)), override_num_blocks=count).map(
         _Embedder,
         fn_constructor_args=(plan, share.threads),
-        compute=data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=1),
-        num_cpus=share.threads,
-        num_gpus=share.gpu_each,
-        max_task_retries=RESTARTS,
+        **actor_pool(share.need, min(share.workers, count), share.workers),
     )
     with progress(plan.count, "sentences") as bar:
         for batch in finished.iter_batches(batch_size=None, prefetch_batches=0):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jobs.cluster.node_copy import node_copy
 from jobs.options.reading import reading_options
 from jobs.terminal import note, show_json, show_judgment
 from lexray.containers import is_container
@@ -47,7 +48,7 @@ class _Roles:
     def __init__(self, model: Location | None, labels: str) -> None:
         from marro import RoleModel
 
-        self._model, self._labels = RoleModel.load(model), labels
+        self._model, self._labels = RoleModel.load(node_copy(model)).on_best_device(), labels
 
     def check(self, sentences: Sequence[str]) -> None:
         from lexray.language import check_language

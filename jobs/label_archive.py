@@ -10,10 +10,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from jobs.cluster import on_cluster
+from jobs.label_crew import SHARDS_A_NEW_WORKER, Crew
 from jobs.label_on_ray import label_on_ray
 from jobs.label_worker import Annotator, Finished, LabelJob, Shard, ShardLabeller
 from jobs.list_on_ray import RayLister
-from jobs.local_ray import affordable_workers, local_ray
+from jobs.runtime import running_ray
 from jobs.terminal import progress, show, show_json
 from lexray.containers import Columns
 from lexray.errors import StorageFault, UsageError
@@ -48,7 +50,6 @@ class Task:
     describe: Callable[[dict[str, Any], str], list[str]]
     """From the summary and the folder's name to the report's lines on what it holds."""
     exports: tuple[Export, ...] = ()
-    uses_gpu: bool = False
 
 
 def label_archive(args: Namespace, inputs: dict[str, Input], reading: Reading, task: Task) -> int:
@@ -96,21 +97,20 @@ def _label(job: LabelJob, plan: Plan, todo: Iterator[Source], args: Namespace, t
             break
     if not opening:
         return
-    wants_ray = cost >= _WORTH_RAY and not task.uses_gpu
-    most = affordable_workers((2 if task.is_heavy else 1) * 2**30) if wants_ray else 1
-    workers = args.workers or most
-    groups = in_shards(chain(opening, todo), workers, SHARD // scale)
-    first_groups = list(islice(groups, _AHEAD * workers if task.is_heavy else workers))
-    if task.is_heavy and not args.workers and _is_one_book(first_groups, _AHEAD * workers):
-        workers = 1
-    workers, folder = min(workers, len(first_groups)), plan.folder
+    crew, folder = Crew.of(args.workers, task.is_heavy, cost >= _WORTH_RAY), plan.folder
+    groups = in_shards(chain(opening, todo), crew.present, SHARD // scale)
+    ahead = crew.workers * (_AHEAD if task.is_heavy else SHARDS_A_NEW_WORKER if on_cluster() else 1)
+    first_groups = list(islice(groups, ahead))
+    crew = crew.for_shards(len(first_groups))
     shards = (Shard(folder.new_shard(), g, folder.schema) for g in chain(first_groups, groups))
-    on_ray = bool(args.workers) or workers > 1
+    is_one_book = task.is_heavy and _is_one_book(first_groups, ahead)
+    repays_ray = (crew.workers > 1 or crew.gpus > 0) and not is_one_book
+    on_ray = on_cluster() or bool(args.workers) or repays_ray
     with (
-        local_ray(workers, args.verbose) if on_ray else nullcontext(),
+        running_ray(crew.cores, args.verbose, crew.gpus) if on_ray else nullcontext(),
         progress(plan.new, "documents") as bar,
     ):
-        for finished in label_on_ray(job, shards, workers) if on_ray else _label_here(job, shards):
+        for finished in label_on_ray(job, shards, crew) if on_ray else _label_here(job, shards):
             if finished.record:
                 folder.add(finished.record)
                 bar.total = plan.new

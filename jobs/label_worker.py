@@ -49,18 +49,47 @@ class Finished:
     faults: list[str]
 
 
+@dataclass(frozen=True)
+class ReadShard:
+    shard: Shard
+    loaded: list[Loaded]
+    faults: list[str]
+    seconds: float
+
+
+def read_shard(shard: Shard, loader: Loader) -> ReadShard:
+    started, loaded, faults = time.perf_counter(), [], []
+    for item in loader.load(shard.sources):
+        if item.fault:
+            faults.append(str(item.fault))
+            if len(faults) >= MAX_FAULTS:
+                break
+        else:
+            loaded.append(item)
+    return ReadShard(shard, loaded, faults, time.perf_counter() - started)
+
+
 class ShardLabeller:
-    def __init__(self, job: LabelJob) -> None:
+    def __init__(self, job: LabelJob, reads: bool = True) -> None:
+        """One that does not read is given shards that others have."""
         self._job = job
         # First, so that its process starts while PyTorch loads.
-        self._loader = Loader(job.reading)
+        self._loader = Loader(job.reading) if reads else None
         self._model = job.load()
 
-    def label(self, shard: Shard) -> Finished:
-        started = time.perf_counter()
-        loaded, faults = self._read(shard)
+    def label(self, given: Shard | ReadShard) -> Finished:
+        if isinstance(given, Shard):
+            assert self._loader
+            given = read_shard(given, self._loader)
+        shard, loaded, faults = given.shard, given.loaded, given.faults
         if not loaded:
             return Finished(None, faults)
+        started = time.perf_counter()
+        for item in loaded:
+            try:
+                self._model.check(item.document.sentences)
+            except Unreadable as error:
+                item.reject(error.status, error.cause)
         read = time.perf_counter()
         predictions = self._predict(loaded)
         labelled = time.perf_counter()
@@ -71,7 +100,7 @@ class ShardLabeller:
             for i in loaded
         ]
         seconds = {
-            "read": read - started,
+            "read": given.seconds + read - started,
             "label": labelled - read,
             "write": time.perf_counter() - labelled,
         }
@@ -79,22 +108,8 @@ class ShardLabeller:
         return Finished(record, faults)
 
     def close(self) -> None:
-        self._loader.close()
-
-    def _read(self, shard: Shard) -> tuple[list[Loaded], list[str]]:
-        loaded, faults = [], []
-        for item in self._loader.load(shard.sources):
-            if item.fault:
-                faults.append(str(item.fault))
-                if len(faults) >= MAX_FAULTS:
-                    break
-                continue
-            try:
-                self._model.check(item.document.sentences)
-            except Unreadable as error:
-                item.reject(error.status, error.cause)
-            loaded.append(item)
-        return loaded, faults
+        if self._loader:
+            self._loader.close()
 
     def _predict(self, loaded: Sequence[Loaded]) -> list[Annotations]:
         try:

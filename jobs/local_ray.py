@@ -1,7 +1,7 @@
 """A private Ray on this machine, which talks to nothing but loopback.
 
 By default Ray binds a routable address, reports usage, and asks cloud metadata addresses where it
-is. Every start of Ray goes through `local_ray`, and nothing imports `ray` before it.
+is. Every private Ray is started by `local_ray`, and nothing imports `ray` before it.
 """
 
 import logging
@@ -29,7 +29,7 @@ _QUIET_AND_PRIVATE = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
 # One heap for tensors and tables, which keeps what a batch frees instead of faulting it in again.
-_ALLOCATOR = {
+ALLOCATOR = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "ARROW_DEFAULT_MEMORY_POOL": "system",
@@ -64,7 +64,8 @@ def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Pa
     with (
         tempfile.TemporaryDirectory("", "lexray-", parent, ignore_cleanup_errors=True) as scratch,
         patch.dict(os.environ, _QUIET_AND_PRIVATE, RAY_AUTH_TOKEN=secrets.token_hex(32)),
-        redirect_stdout(sys.stderr) if verbose else _without_chatter(),
+        without_chatter(verbose),
+        short_ray_errors(verbose),
     ):
         import ray
         from ray._private import ray_constants
@@ -83,7 +84,7 @@ def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Pa
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
             # Workers import from the folder that Ray starts in, where a user may have a `jobs.py`.
-            with patch.dict(os.environ, _ALLOCATOR, HOME=scratch, PYTHONPATH=path), chdir(scratch):
+            with patch.dict(os.environ, ALLOCATOR, HOME=scratch, PYTHONPATH=path), chdir(scratch):
                 ray.init(
                     address="local",
                     num_cpus=workers,
@@ -96,11 +97,6 @@ def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Pa
                 )
             signal.signal(signal.SIGTERM, on_terminate)
             yield Path(scratch)
-        except ray.exceptions.RayError as error:
-            if verbose:
-                raise
-            cause = str(error).strip().splitlines()[-1]
-            raise JobFailed(f"A Ray worker failed: {cause}\nAdd --verbose for its logs.") from None
         finally:
             # A second Ctrl-C must not leave Ray's processes behind.
             on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -118,12 +114,29 @@ def quiet_ray_data() -> Any:
 
 
 @contextmanager
-def _without_chatter() -> Iterator[None]:
-    """Ray's native code writes straight to descriptor 2, so Python's stderr moves to a copy."""
+def short_ray_errors(verbose: bool) -> Iterator[None]:
+    from ray.exceptions import RayError
+
+    try:
+        yield
+    except RayError as error:
+        if verbose:
+            raise
+        cause = str(error).strip().splitlines()[-1]
+        raise JobFailed(f"A Ray worker failed: {cause}\nAdd --verbose for its logs.") from None
+
+
+@contextmanager
+def without_chatter(verbose: bool, is_driver: bool = True) -> Iterator[None]:
+    """Ray's native code writes straight to descriptor 2, so a driver's stderr moves to a copy."""
+    if verbose:
+        with redirect_stdout(sys.stderr):
+            yield
+        return
     with (
         open(os.dup(2), "w", buffering=1, errors="replace") as copy,
         open(os.devnull, "w") as nowhere,
-        redirect_stderr(copy),
+        redirect_stderr(copy if is_driver else sys.stderr),
         redirect_stdout(nowhere),
         # A filter would not do: Ray adds its own as it is imported.
         warnings.catch_warnings(record=True),

@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 from dataclasses import asdict
+from functools import partial
 from itertools import chain
 
+from jobs.cluster.on_worker import on_worker
 from jobs.options.reading import reading_options
 from jobs.options.recipe import corpora_of, optional, with_options
 from jobs.pretrain import learn_vectors
@@ -104,18 +106,22 @@ def _vectors(args: Namespace, out: Location) -> WordVectors:
     if is_saved(folder):
         note(f"Using the vectors in {folder}.")
     else:
-        vectors, *_ = learn_vectors(inputs, reading_options(args), "sent2vec", None, None, 0)
-        vectors.save(folder)
+        learn = partial(learn_vectors, inputs, reading_options(args), "sent2vec", None, None, 0)
+        on_worker(lambda: learn()[0].save(folder))
     return WordVectors.load(folder)
 
 
 def _prompt(args: Namespace, corpora: list[Corpus], name: str, work: Workspace) -> Results:
     options = _SHOTS[name], args.sample, args.folds, args.seed or 0
     key = digest([args.llm, args.server, options, *map(asdict, corpora)])
-    if (saved := work.result(key)) is None:
+
+    def ask() -> Results:
         model = open_language_model(args.llm, args.server)
         with progress(None, "sentences") as bar:
-            saved = asdict(prompt_results(corpora, model, *options, on_sentence=bar.update))
+            return prompt_results(corpora, model, *options, on_sentence=bar.update)
+
+    if (saved := work.result(key)) is None:
+        saved = asdict(on_worker(ask, may_use_gpu=not args.server))
         work.add_result(key, saved)
     documents = [DocumentResult(**document) for document in saved["documents"]]
     return Results(saved["name"], saved["settings"], documents)

@@ -2,16 +2,19 @@
 
 from argparse import Namespace
 from dataclasses import asdict
+from functools import partial
 
+from jobs.cluster.on_worker import on_worker
 from jobs.embed_on_ray import plan_embedding, ray_with_embeddings
 from jobs.options.recipe import corpora_of, fold_numbers, optional, recipe_of
 from jobs.resources import Share
+from jobs.runtime import shared_workspace
 from jobs.score_report import results_text, scores_text
 from jobs.terminal import note, progress, show, show_json
 from jobs.train_on_ray import run_fits, train_in_parallel
 from lexray.errors import UsageError
 from lexray.model_folder import check_destination
-from lexray.storage import locate
+from lexray.storage import Location, locate
 from lexray.workspace import Workspace, workspace
 from marro.corpus import LabelledDocument
 from marro.evaluation import evaluate, fold_fits
@@ -20,6 +23,7 @@ from marro.labels import OWN
 from marro.model import RoleModel
 from marro.recipe import Recipe
 from marro.results import Results, check_results_folder
+from marro.saved import SavedModel
 from marro.training import Training
 
 
@@ -31,19 +35,24 @@ def run_train(args: Namespace) -> int:
     with workspace(out, optional(args.cache)) as work:
         if args.workers > 1:
             model = train_in_parallel(documents, recipe, work, args.workers, args.verbose)
+            model.save(out, args.replace)
+            labels = model.labels
         else:
-            model = _train_here(documents, recipe, work)
-        model.save(out, args.replace)
+            train = partial(_train_alone, documents, recipe, work, out, args.replace)
+            labels = on_worker(train, recipe.config.is_transformer)
     if args.json:
-        show_json({"out": str(out), "documents": len(documents), "labels": model.labels})
+        show_json({"out": str(out), "documents": len(documents), "labels": labels})
     else:
         show(f"Trained on {len(documents):,} documents: {args.out}")
-        for name, labels in model.labels.items():
-            show(f"  {name} labels: {', '.join(labels)}")
+        for name, roles in labels.items():
+            show(f"  {name} labels: {', '.join(roles)}")
     return 0
 
 
-def _train_here(documents: list[LabelledDocument], recipe: Recipe, work: Workspace) -> RoleModel:
+def _train_alone(
+    documents: list[LabelledDocument], recipe: Recipe, work: Workspace, out: Location, replace: bool
+) -> dict[str, list[str]]:
+    """Saves the model, and gives its labels."""
     training = Training(documents, recipe, work.cache, work.checkpoint(recipe.key([documents], 1)))
     if training.epoch:
         note(f"Carrying on after epoch {training.epoch}.")
@@ -53,10 +62,16 @@ def _train_here(documents: list[LabelledDocument], recipe: Recipe, work: Workspa
             bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
             bar.update()
 
-        return training.finish(on_epoch=on_epoch)
+        model = training.finish(on_epoch=on_epoch)
+    model.save(out, replace)
+    return model.labels
 
 
 def run_evaluate(args: Namespace) -> int:
+    return on_worker(partial(_evaluate, args), SavedModel.at(optional(args.model)).is_transformer)
+
+
+def _evaluate(args: Namespace) -> int:
     model = RoleModel.load(optional(args.model)).on_best_device()
     if list(model.labels) == [OWN]:
         # So that a class that is rare in a test corpus is not taken for a slip.
@@ -79,7 +94,7 @@ def run_cv(args: Namespace) -> int:
         check_results_folder(out)
     if recipe.start:
         note("These scores hold only if the starting model was trained on none of these documents.")
-    with workspace(out, optional(args.cache)) as work:
+    with shared_workspace(out, optional(args.cache)) as work:
         documents = [d for found in run_fits(fits, work, args.workers, args.verbose) for d in found]
         results = Results(args.preset or "default", asdict(recipe.config), documents)
         if out:
@@ -100,7 +115,7 @@ def run_embed(args: Namespace) -> int:
     for plan in plans:
         share = Share.of(args.workers, len(plan.segments), is_heavy=True)
         if share.workers == 1 and not args.workers:
-            plan.run_here()
+            on_worker(plan.run_here, may_use_gpu=True)
         else:
             with ray_with_embeddings([plan], share, args.verbose):
                 pass

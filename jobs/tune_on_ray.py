@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from unittest.mock import patch
 
-from jobs.resources import RESTARTS, Share
+from jobs.cluster import on_cluster
+from jobs.resources import Share, restarts
+from jobs.runtime import room_for
 from jobs.terminal import progress
 from lexray.errors import JobFailed, UsageError
 
@@ -86,17 +88,23 @@ def run_trials(
     tuner = tune.Tuner(
         tune.with_resources(function, {"CPU": share.threads, "GPU": share.gpu_each}),
         param_space={"number": tune.grid_search(list(range(count)))},
-        tune_config=tune.TuneConfig(scheduler=scheduler, reuse_actors=True),
+        tune_config=tune.TuneConfig(
+            scheduler=scheduler,
+            reuse_actors=True,
+            # A private Ray has no more cores than it is to use.
+            max_concurrent_trials=share.workers if on_cluster() else None,
+        ),
         run_config=tune.RunConfig(
             name=uuid.uuid4().hex,
+            # Trials save no checkpoint through Tune, so only the driver writes here.
             storage_path=str(scratch / "tune"),
             callbacks=[recorder],
             stop=recorder,
-            failure_config=tune.FailureConfig(max_failures=RESTARTS),
+            failure_config=tune.FailureConfig(max_failures=restarts()),
             verbose=0,
         ),
     )
-    with progress(count, "trials") as bar, patch.dict(os.environ, _SWITCHES):
+    with progress(count, "trials") as bar, patch.dict(os.environ, _SWITCHES), room_for(share.need):
         tuner.fit()
     if errors:
         raise errors[0]

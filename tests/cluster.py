@@ -165,9 +165,19 @@ class _Inside:
 
     def __init__(self, folder):
         self._folder, self._nodes, self._started, self._shipped = folder, {}, [], None
+        self._requests, self._held, self._rule = [], [], None
 
     def start(self, workers):
         from tests.s3_server import S3Server
+
+        before = self._before_request
+
+        class Watched(S3Server):
+            def _serve(self, environ, start_response):
+                if before(environ):
+                    return super()._serve(environ, start_response)
+                start_response("503 Gone", [("Content-Length", "0")])
+                return []
 
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         (self._folder / "own").mkdir()
@@ -177,7 +187,7 @@ class _Inside:
             --object-store-memory {_STORE_BYTES} --temp-dir {self._folder}/own/ray
             --min-worker-port 0 --max-worker-port 0 --dashboard-host 127.0.0.1"""
         self._start_node("127.0.0.1", head.split())
-        self._s3 = S3Server().__enter__()
+        self._s3 = Watched().__enter__()
         self._s3.client.create_bucket(Bucket=_BUCKET)
         self._wait_for_node("127.0.0.1")
         for node in [self.add_node(wait=False) for _ in range(workers)]:
@@ -209,7 +219,7 @@ class _Inside:
 
     def workers(self):
         """The addresses of the worker nodes that have not been killed."""
-        return [node for node, process in self._nodes.items() if process.poll() is None][1:]
+        return [node for node, process in [*self._nodes.items()] if process.poll() is None][1:]
 
     def processes(self, node):
         """The title of each process of a node, such as `ray::Actor.method` for one at work."""
@@ -286,6 +296,36 @@ class _Inside:
             file.write_bytes(self._s3.client.get_object(Bucket=_BUCKET, Key=name)["Body"].read())
         return Path(folder)
 
+    def requests(self, method, text):
+        """The node that made each such request to S3. Each has a key of its own."""
+        return [node for node, m, path in self._requests if m == method and text in path]
+
+    def hold(self, method=None, text="", only=None):
+        """Workers' requests to S3 with `text` in their path wait, until the next call."""
+        self._rule = method and (method, text, only)
+
+    def held(self):
+        """The nodes that have a request waiting."""
+        return sorted(set(self._held) & set(self.workers()))
+
+    def _before_request(self, environ):
+        """Whether the request is to go through. That of a node killed meanwhile is not."""
+        node = environ.get("HTTP_AUTHORIZATION", "").partition("Credential=")[2].partition("/")[0]
+        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
+
+        def must_wait(rule):
+            return rule and rule[0] == method and rule[1] in path and rule[2] in (None, node)
+
+        if node in self.workers() and must_wait(self._rule):
+            self._held.append(node)
+            while must_wait(self._rule):
+                time.sleep(0.05)
+            self._held.remove(node)
+            if node not in self.workers():
+                return False
+        self._requests.append((node, method, path))
+        return True
+
     def _start_node(self, node, command):
         disk, own = self._folder / node, self._folder / "own"
         (disk / "tmp").mkdir(parents=True)
@@ -295,7 +335,8 @@ class _Inside:
         with (disk / "log").open("w") as log:
             self._nodes[node] = subprocess.Popen(
                 ["unshare", *_OWN_PROCESSES, "sh", "-c", script],
-                env=os.environ | {"HOME": str(own), "TMPDIR": str(own / "tmp")},
+                env=os.environ
+                | {"HOME": str(own), "TMPDIR": str(own / "tmp"), "AWS_ACCESS_KEY_ID": node},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

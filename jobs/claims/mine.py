@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any
 
 from jobs.claims.setup import fitted, seeds_of, settings_of
+from jobs.cluster.on_worker import on_worker
 from jobs.label_archive import Task, label_archive
 from jobs.options.reading import reading_options
 from lexray.inputs import named_inputs
 from lexray.results.folder import Export
 from lexray.workspace import digest
+from normative.classifier import borrowed_seeds
 from normative.mined import CLAIMS, MAX_EXPORTED, claims_csv
 from normative.seeds import NONE, SEEDS, seeds_csv
 from normative.settings import model_version
@@ -19,17 +21,17 @@ from normative.settings import model_version
 def run(args: Namespace) -> int:
     inputs, reading = named_inputs(args.inputs, args.s3_anonymous), reading_options(args)
     seeds, settings = seeds_of(args), settings_of(args)
-    from lexray.precision import best_device
     from normative.mining import SENTENCES, Miner
 
     # Before the folder is claimed, so that a wrong encoder does not become its setting.
-    model = fitted(seeds, settings)
+    model = on_worker(partial(fitted, seeds, settings), may_use_gpu=True)
+    learned = [*model.seeds_, *borrowed_seeds(seeds, settings)]
     identity = {
         "classifier": asdict(settings),
         "model": digest(model_version(settings.encoder)),
         "seeds": {
             "count": len(seeds),
-            "hash": digest([(seed.text, seed.label) for seed in model.seeds_]),
+            "hash": digest([(seed.text, seed.label) for seed in learned]),
         },
         "settings": {"all": args.all},
     }
@@ -40,7 +42,6 @@ def run(args: Namespace) -> int:
         is_heavy=True,
         describe=_describe,
         exports=(Export(CLAIMS, claims_csv), Export(SEEDS, lambda _: seeds_csv(seeds))),
-        uses_gpu=best_device().type == "cuda",
     )
     return label_archive(args, inputs, reading, task)
 

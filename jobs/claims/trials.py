@@ -3,8 +3,8 @@
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
-from jobs.local_ray import local_ray
 from jobs.resources import Share
+from jobs.runtime import running_ray
 from jobs.terminal import progress
 from jobs.tune_on_ray import Result, Shared, Task, map_on_tune
 
@@ -19,7 +19,7 @@ def run_tasks(
 ) -> None:
     if tasks and (is_large or args.workers):
         share = Share.of(args.workers, len(tasks), is_heavy=False)
-        with local_ray(share.cores, args.verbose, share.gpus) as scratch:
+        with running_ray(share.cores, args.verbose, share.gpus) as scratch:
             map_on_tune(work, tasks, shared, share, scratch, on_result)
         return
     with progress(len(tasks), "trials") as bar:

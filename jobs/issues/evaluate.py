@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from jobs.issues.choices import Learning, fitted_model, given_answers, learning, named_models
-from jobs.issues.score_on_ray import DEFAULT_CACHE, scoring
+from jobs.issues.score_on_ray import default_cache, scoring
 from jobs.issues.study_on_ray import Bench, bench, results_table, save_json
 from jobs.terminal import note, show, show_json
 from lepec import study
@@ -97,7 +97,8 @@ def _add_controls(args: Namespace, given: Learning, at: Bench) -> None:
         return
     judge = at.scorer
     if judge.choice.llm is None or given.answers is not None:
-        judge = Scorer(named_models(args), locate(args.cache or DEFAULT_CACHE), at.ray.answer)
+        cache = locate(args.cache) if args.cache else default_cache() or at.work.cache
+        judge = Scorer(named_models(args), cache, at.ray.answer)
     evidence[DIRECT] = Evidence.gather(judge, pairs, [study.DIRECT_QUESTION], with_measures=False)
     if args.ablations:
         texts = [question.text for question in given.pool]

@@ -7,15 +7,18 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from jobs.local_ray import local_ray, quiet_ray_data, usable_cores
-from jobs.resources import RESTARTS, Share
+from jobs.cluster import on_cluster
+from jobs.local_ray import quiet_ray_data, usable_cores
+from jobs.resources import Share
+from jobs.runtime import actor_pool, running_ray, shared_workspace
 from jobs.terminal import note, progress
 from lepec.scoring import Answered, Block, Scorer, answer_here
 from lepec.verifiers.choice import VerifierChoice
 from lexray.storage import Location, locate
-from lexray.workspace import Workspace, workspace
+from lexray.workspace import Workspace
 
-DEFAULT_CACHE = "lexray-cache"
+_DEFAULT_CACHE = "lexray-cache"
+_NOT_KEPT = "On a cluster, answers outlast the job only with --cache s3://BUCKET/FOLDER."
 # Below these, starting Ray and its workers takes longer than it saves on a few cores.
 _CHARACTERS_WORTH_RAY = 8_000_000
 _ANSWERS_WORTH_RAY = 20_000
@@ -32,14 +35,14 @@ class RayWhenNeeded(ExitStack):
     def start(self, gpus: int) -> Path:
         if self._scratch is None:
             cores = max(usable_cores(), self.workers or 0)
-            self._scratch = self.enter_context(local_ray(cores, self._verbose, gpus))
+            self._scratch = self.enter_context(running_ray(cores, self._verbose, gpus))
         return self._scratch
 
     def answer(self, scorer: Scorer, todo: list[Block]) -> Iterator[tuple[Block, Answered]]:
         total, choice = sum(block.size for block in todo), scorer.choice
         share = Share.of(self.workers, len(todo), is_heavy=True)
         if choice.kind == "server":
-            # From this process alone: the bound on calls then holds, and Ray never sees the key.
+            # From this process alone: the bound on calls then holds, and only it has the key.
             note(f"Making {total:,} calls to {choice.server}, {choice.concurrency} at a time.")
         if choice.kind != "server" and (self.workers or _repays_ray(scorer, todo, share)):
             self.start(share.gpus)
@@ -52,6 +55,11 @@ class RayWhenNeeded(ExitStack):
                 bar.update(block.size)
 
 
+def default_cache() -> Location | None:
+    """A cluster's nodes have no folder in common."""
+    return None if on_cluster() else locate(_DEFAULT_CACHE)
+
+
 @contextmanager
 def scoring(
     args: Namespace, choice: VerifierChoice, out: Location | None, keep_results: bool = False
@@ -59,10 +67,10 @@ def scoring(
     """A language model's answers are dear, so they are kept even where no cache is named."""
     cache = None if args.cache is None else locate(args.cache)
     if cache is None and choice.kind != "fast" and not getattr(args, "scores", None):
-        cache = locate(DEFAULT_CACHE)
-        note(f"Answers are kept in {cache}.")
+        cache = default_cache()
+        note(f"Answers are kept in {cache}." if cache else _NOT_KEPT)
     with (
-        workspace(out, cache, keep_results) as work,
+        shared_workspace(out, cache, keep_results) as work,
         RayWhenNeeded(args.workers, args.verbose) as ray,
     ):
         yield (scorer := Scorer(choice, work.cache, ray.answer)), ray, work
@@ -95,10 +103,7 @@ def _answer_on_ray(
     finished = data.from_items(rows, override_num_blocks=len(rows)).map(
         _Worker,
         fn_constructor_args=(scorer.choice, scorer.cache, share.threads),
-        compute=data.ActorPoolStrategy(size=share.workers, max_tasks_in_flight_per_actor=1),
-        num_cpus=share.threads,
-        num_gpus=share.gpu_each,
-        max_task_retries=RESTARTS,
+        **actor_pool(share.need, share.workers, share.workers),
     )
     for batch in finished.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         for row in batch.to_pylist():

@@ -1,7 +1,9 @@
 """Options that several commands take."""
 
 import argparse
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 
@@ -12,6 +14,13 @@ def at_least(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def fraction(text: str) -> float:
+    with suppress(ValueError):
+        if float(text) == 0 or 0.01 <= float(text) <= 1:
+            return math.floor(float(text) * 100 + 1e-9) / 100
+    raise argparse.ArgumentTypeError(f"{text!r} is neither 0 nor a number from 0.01 to 1")
 
 
 def names(text: str) -> list[str]:
@@ -30,6 +39,9 @@ def command(group: Any, name: str, run: str, summary: str, example: str) -> argp
     shared = parser.add_argument_group("output")
     shared.add_argument("--json", action="store_true", help="print the result as JSON")
     shared.add_argument("--verbose", action="store_true", help="show Ray's logs and tracebacks")
+    each = parser.add_argument_group("each worker (default: as the machine or cluster allows)")
+    each.add_argument("--threads", type=at_least(1), metavar="N", help="its cores")
+    each.add_argument("--gpu-share", type=fraction, metavar="F", help="its part of a GPU; 0: none")
     s3 = parser.add_argument_group("s3:// paths, with the standard AWS credentials")
     s3.add_argument("--s3-endpoint", metavar="URL", help="a server other than AWS")
     s3.add_argument("--s3-anonymous", action="store_true", help="read inputs without credentials")

@@ -75,6 +75,6 @@ def one_rank_raises(error):
 if __name__ == "__main__":
     with pytest.raises(JobFailed) as failure, local_ray(2) as folder:
         check_tune(folder)
-        with patch("jobs.train_on_ray.RESTARTS", 0):
+        with patch("jobs.resources.RESTARTS", 0):
             _train(one_rank_raises, [MemoryError("full")], Share(2, 1, 0), folder, lambda: None)
     assert str(failure.value).splitlines()[0] == "A Ray worker failed: MemoryError: full"
