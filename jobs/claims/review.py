@@ -148,7 +148,7 @@ def _report(played: Round, out: str, has_settings: bool) -> str:
     if played.unanswered:
         lines.append(f"{played.unanswered:,} sentences on the sheets in {out} await a verdict.")
     elif not played.sheet:
-        lines.append("Every sentence of the pool has a verdict. Name more documents to go on.")
+        lines.append("The whole pool has been asked about. Name more documents to go on.")
     if played.all_verdicts:
         config = f" --config {out}/{_CONFIG}" if has_settings else ""
         lines.append(f"Mine with `--seeds {out}/{SEEDS}{config}`.")

@@ -72,7 +72,8 @@ def play_round(
         ledger.rounds.append(asdict(progress))
 
     waiting = intake.listed - ledger.verdicts.keys()
-    closed = {*waiting, *ledger.verdicts, *(sentence_id(seed.text) for seed in ledger.seeds)}
+    # A sheet that is missing may be with the expert, so nothing on it is asked again.
+    closed = {*ledger.asked, *(sentence_id(seed.text) for seed in ledger.seeds)}
     free = [place for place, c in enumerate(pool) if sentence_id(c.text) not in closed]
     number = ledger.sheets
     latest = {key for key, question in ledger.asked.items() if question.sheet == number}

@@ -85,6 +85,12 @@ def test_verdicts_can_be_late_skipped_and_corrected(review, start, out):
         assert learned(out) == {texts[0]: GOLD[texts[0]], texts[2]: "none", texts[3]: "liberty"}
 
 
+def test_a_sheet_that_is_away_is_not_asked_again_and_can_come_back(review, start, out):
+    away = shutil.move(review(*start)["sheet"], out.parent)
+    assert not set(answer(review()["sheet"], [])) & set(answer(away, ["yes"] * 4))
+    assert review("--verdicts", away)["all_verdicts"] == 4
+
+
 def test_a_doubtful_verdict_stops_the_round_and_loses_nothing(review, start, out):
     sheet = review(*start)["sheet"]
     answer(sheet, ["yes", "no"])
