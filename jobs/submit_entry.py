@@ -80,7 +80,7 @@ def main(job: str, checks: str, *words: str) -> int:
     if unseen:
         named = ", ".join(unseen[:3]) + (", ..." if len(unseen) > 3 else "")
         message = (
-            f"The cluster cannot see {named} on this machine.\n"
+            f"The cluster cannot see {named}.\n"
             "Use s3:// URIs, or a folder that every node mounts at the same path."
         )
         print(refused_tag(job) + json.dumps(message), flush=True)
