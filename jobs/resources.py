@@ -27,6 +27,8 @@ def keep_overrides(args: Namespace) -> None:
     if threads := getattr(args, "threads", None):
         os.environ[THREADS] = str(threads)
         if not on_cluster():
+            if threads > (cores := usable_cores()):
+                raise UsageError(f"This machine has {cores} cores. Use --threads {cores} or fewer.")
             os.environ["OMP_NUM_THREADS"] = str(threads)
     if (share := getattr(args, "gpu_share", None)) is not None:
         os.environ[GPU_SHARE] = str(share)

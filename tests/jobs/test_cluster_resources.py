@@ -74,3 +74,9 @@ def test_a_worker_fits_every_node_of_its_kind(nodes, tasks, is_heavy):
     need = Share.of_cluster(Capacity(tuple(nodes), Plan()), None, tasks, is_heavy).need
     assert bool(need.gpus) == (is_heavy and any(node.gpus for node in nodes))
     assert all(need.room_on(node) for node in nodes if node.gpus or not need.gpus)
+
+
+def test_more_threads_than_this_machine_has_are_refused(lexray, examples, tmp_path, monkeypatch):
+    monkeypatch.setenv(THREADS, "")
+    done = lexray("label", examples, "--out", tmp_path / "out", "--threads", 100_000)
+    assert (done.returncode, "or fewer" in done.stderr) == (2, True)
