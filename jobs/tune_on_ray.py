@@ -47,6 +47,7 @@ def run_trials(
         return
     from ray import tune
     from ray.exceptions import RayError
+    from ray.tune.execution import class_cache
 
     errors: list[Exception] = []
 
@@ -104,7 +105,14 @@ def run_trials(
             verbose=0,
         ),
     )
-    with progress(count, "trials") as bar, patch.dict(os.environ, _SWITCHES), room_for(share.need):
+    # Tune would copy the driver's AWS keys into a runtime environment, which the dashboard holds.
+    passed_on = {name for name in class_cache.ENV_VARS_TO_PROPAGATE if not name.startswith("AWS_")}
+    with (
+        progress(count, "trials") as bar,
+        patch.dict(os.environ, _SWITCHES),
+        patch.object(class_cache, "ENV_VARS_TO_PROPAGATE", passed_on),
+        room_for(share.need),
+    ):
         tuner.fit()
     if errors:
         raise errors[0]

@@ -108,6 +108,7 @@ def test_folds_outlive_a_node(cluster, training, corpus_folder, tmp_path):
 def test_a_grid_outlives_a_node(cluster, training, corpus_folder, tmp_path):
     (tmp_path / "space.yaml").write_text("learning_rate: [1e-2, 1e-7]")
     space = cluster.upload(tmp_path / "space.yaml", "space.yaml")
+    # Nothing waits if Tune hands the head's key to the workers.
     cluster.hold("PUT", "/grid/lexray-work/results/")
     out = f"{cluster.bucket}/grid"
     lose_a_node(cluster, cluster.submit("roles", "tune", *training, "--space", space, "--out", out))
