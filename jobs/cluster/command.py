@@ -1,5 +1,6 @@
 """A command as a Ray job: join the cluster, check the paths, and choose where it runs."""
 
+import logging
 import os
 import signal
 import sys
@@ -74,6 +75,9 @@ def _joined(verbose: bool) -> Iterator[None]:
                 signal.signal(signal.SIGTERM, on_terminate)
                 yield
         finally:
+            if not verbose:
+                # After an early end Ray Data's threads go on, and complain that Ray has gone.
+                logging.disable(logging.CRITICAL)
             ray.shutdown()
 
 

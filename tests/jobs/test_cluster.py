@@ -17,7 +17,7 @@ from marro.evaluation import fold_fits
 from marro.recipe import Recipe
 from marro.results import Results
 from marro.tuning import Trial, inner_fits
-from tests.cluster import Cluster, wait_for
+from tests.cluster import Cluster, Job, wait_for
 
 HEAD = "127.0.0.1"
 SMALL = {"filters": 32, "width": 20, "lstm_size": 16, "shift_size": 4, "learning_rate": 0.01}
@@ -132,3 +132,13 @@ def test_a_folder_that_only_the_head_has_is_refused(running, examples):
     assert f"can see {running.private}/out.\nUse an s3:// URI" in done.stdout
     assert not list((running.folder / HEAD).glob(".lexray-*"))
     assert not (running.folder / HEAD / "out").exists()
+
+
+def test_a_job_does_not_wait_for_ever_for_a_node(running, examples):
+    for node in running.workers():
+        running.kill_node(node)
+    cases, out = running.upload(examples, "examples"), f"{running.bucket}/never"
+    label = f"python -m jobs label {cases} --out {out} --s3-endpoint {running.endpoint}"
+    done = Job(running, running.start_job(f"LEXRAY_WAIT_SECONDS=1 {label}")).wait()
+    assert done.returncode == 1
+    assert done.stdout.endswith("or see why the autoscaler cannot, and run it again.\n")
