@@ -62,10 +62,14 @@ def study(args: argparse.Namespace) -> None:
         ours = timed("cluster", root / "seeds.csv", *places)
         reported = json.loads((root / "out/study.json").read_text())["results"]
 
+    # Nested, so that it reaches the workers by value: they cannot import this file.
+    def one(task: tuple, samples: list[Sample]) -> object:
+        return samples[task[0]].cluster([task[1]])[0]
+
     tasks, found = [(n, c) for n in range(len(samples)) for c in grid.clusterers], {}
     started, share = time.perf_counter(), Share.of(None, len(tasks), is_heavy=False)
     with local_ray(share.cores) as scratch:
-        map_on_tune(_one, tasks, samples, share, scratch, found.__setitem__)
+        map_on_tune(one, tasks, samples, share, scratch, found.__setitem__)
     theirs = time.perf_counter() - started
     keys = ("routine", "model", "algorithm", "clusters", "eps", "min_members", "ari", "awh")
     expected = {
@@ -75,10 +79,6 @@ def study(args: argparse.Namespace) -> None:
     same = len(expected & {tuple(row[key] for key in keys) for row in reported})
     print(f"{len(tasks)} configurations on cached vectors, {same} with the same scores")
     print(f"  a trial each {theirs:.1f} s, the command {ours:.1f} s: {theirs / ours:.1f} times")
-
-
-def _one(task: tuple, samples: list[Sample]) -> object:
-    return samples[task[0]].cluster([task[1]])[0]
 
 
 def mining(args: argparse.Namespace) -> None:
@@ -94,7 +94,7 @@ def mining(args: argparse.Namespace) -> None:
             books = [short]
         ours = timed("mine", *books, "--out", Path(folder, "out"))
         hits = pq.read_table(Path(folder, "out/sentences"), columns=["text", "label"]).to_pydict()
-    texts = [text for book in books for text in read_document(book).sentences]
+        texts = [text for book in books for text in read_document(book).sentences]
 
     from sentence_transformers import SentenceTransformer
 
