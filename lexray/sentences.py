@@ -44,9 +44,21 @@ _OPENERS = frozenset(
     Whether Where Because Finally Instead Indeed
     """.split()
 )
+# nupunkt takes these for abbreviations, which in lower case they are not.
+_SHORT_WORDS = """
+    add ago aims all axe bail bank barn bat bed bets bold bond book bull bus call can cap car cent
+    coal code cold cow day dig dyes fish fist flag free hall hand hard hay hemp hers how ill just
+    lack lead leg life lock low luck mass memo mess met oils ore park pen pens pet pick port rash
+    raw rest rich rob roll row ruin sand saw sect sent sick sum sun tale tax ten vain walk wall
+    wash wave week west will win wool yard
+    """.split()
 
 _CLOSE = f"[{re.escape(CLOSERS)}]*"
 _OPENER = f"(?:{'|'.join(sorted(_OPENERS))})\\b"
+_AFTER_SHORT_WORD = "|".join(
+    rf"(?<= (?:{'|'.join(word for word in _SHORT_WORDS if len(word) == size)})\.)"
+    for size in (3, 4)
+)
 _ANY_INNER_STOP = re.compile(rf"[.?!…](?:{_CLOSE}(?:\[\d+\]|\d{{1,3}})? |[A-Z][a-z]|[-—–])")
 _FOOTNOTE_CALL = re.compile(rf"([.?!][\"'”’)]*)([{SUPERSCRIPTS}]+|\[\d{{1,3}}\])(?= )")
 # Ends that nupunkt passes over: it takes `month.` and `Port.` for abbreviations, and needs a space.
@@ -56,6 +68,7 @@ _PLAIN_END = re.compile(
     # The dash after a judge's name or a heading: `PELL, J.-These are`, `Arrears.- (1) No`.
     r"|(?:(?<=[ .]J\.)|(?<=[a-z]{3}\.))[-—–]{1,2}(?= ?[A-Z][a-z]| ?\(1\))"
     r"|(?<=[a-z]{3}\.)(?= A [a-z])"
+    rf"|(?= [A-Z][a-z])(?:{_AFTER_SHORT_WORD})"
     r"|(?:(?<= no\.)|(?<= art\.)|(?<= MR\.)|(?<=LJ\.)|(?<=\d{4}\.))(?= [A-Z][a-z]| \d+ [a-z]))"
 )
 # The commonest of those.

@@ -32,6 +32,8 @@ def test_no_break_inside(sentence):
     [
         ["14. The appeal fails.", "15. No costs."],
         ["He was jailed for one month.", "For the second offence he was fined."],
+        ["They pay no tax.", "Wealth grows."],
+        ["He was refused bail.", "Counsel appealed."],
         ["So it was held.²", "The point is closed."],
         ["So it was held.[12]", "The point is closed."],
         ["He said “it is ‘mine.’ ”", "We disagree."],
