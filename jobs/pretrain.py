@@ -2,17 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import chain
 
+from jobs.documents import read_documents
 from jobs.local_ray import usable_cores
 from jobs.options.reading import reading_options
-from jobs.terminal import note, progress, show, show_json
-from lexray.inputs import Input, list_files, named_inputs
-from lexray.listing import check_named_tables, list_sources
-from lexray.loading import Loader, Reading
+from jobs.terminal import note, show, show_json
+from lexray.inputs import Input, named_inputs
+from lexray.loading import Reading
 from lexray.model_folder import check_destination
-from lexray.sharding import in_shards
 from lexray.storage import locate
 from lexray.vectors import WordVectors
 
@@ -48,25 +45,15 @@ def learn_vectors(
     seed: int,
 ) -> tuple[WordVectors, int, int]:
     """Also gives the counts of the documents that were read, and of those that were not."""
-    check_named_tables(inputs, reading.columns)
-    sources = (s for file in list_files(inputs) for s in list_sources(file, reading.columns))
-    read, unread = 0, []
+    read = unread = 0
 
     def documents() -> Iterator[list[str]]:
-        nonlocal read
-        with closing(Loader(reading)) as loader, progress(None, "documents") as bar:
-            for loaded in chain.from_iterable(map(loader.load, in_shards(sources))):
-                bar.update()
-                if loaded.fault:
-                    raise loaded.fault
-                if loaded.error:
-                    unread.append(f"{loaded.source.doc_id}: {loaded.error}")
-                read += not loaded.error
-                yield loaded.document.sentences
-        if unread:
-            note(f"{len(unread):,} files were not read, such as {unread[0]}.")
+        nonlocal read, unread
+        for loaded in read_documents(inputs, reading):
+            read, unread = read + (not loaded.error), unread + bool(loaded.error)
+            yield loaded.document.sentences
         note("Learning word vectors.")
 
     threads = threads or usable_cores()
     vectors = WordVectors.learn(documents(), kind, epochs=epochs, threads=threads, seed=seed)
-    return vectors, read, len(unread)
+    return vectors, read, unread

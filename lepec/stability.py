@@ -1,6 +1,5 @@
 """Whether L1 picks the same questions from fold to fold, and from one classifier to another."""
 
-import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lepec.pool import Question
+from lexray.figures import new_figure, png_bytes
 
 Selections = Mapping[str, Sequence[set[int]]]
 """For each classifier, the questions with weight in each fold."""
@@ -43,9 +43,8 @@ def _overlap(pairs: Sequence[tuple[set[int], set[int]]]) -> float | None:
 
 def stability_plot(report: dict[str, Any]) -> bytes:
     """A PNG."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    figure = new_figure(9, 3.6)
+    figure.set_layout_engine("constrained")
     counts, overlaps = figure.subplots(1, 2, width_ratios=(3, 2))
     methods = report["classifiers"]
     width = 0.8 / len(methods)
@@ -65,6 +64,4 @@ def stability_plot(report: dict[str, Any]) -> bytes:
     overlaps.invert_yaxis()
     for axes in (counts, overlaps):
         axes.spines[["top", "right"]].set_visible(False)
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130)
-    return image.getvalue()
+    return png_bytes(figure)

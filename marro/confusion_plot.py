@@ -1,18 +1,12 @@
 """A picture of which roles are taken for which."""
 
-import io
-import os
-import tempfile
 import textwrap
-import warnings
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from lexray.figures import new_figure, png_bytes
 
 _CELL_INCHES = 0.62
 _MAX_INCHES = 24
@@ -29,7 +23,7 @@ def confusion_png(
     shares = counts / counts.sum(axis=1, keepdims=True)
 
     cell = min(_CELL_INCHES, _MAX_INCHES / len(columns))
-    figure = _figure(cell * len(columns), cell * len(labels))
+    figure = new_figure(cell * len(columns), cell * len(labels))
     axes = figure.add_axes((0, 0, 1, 1))
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     # Where cells shrink to fit many labels, their figures would be too small to read.
@@ -51,21 +45,4 @@ def confusion_png(
     axes.set(xlabel="Predicted", ylabel="Gold")
     heading = f"{textwrap.fill(title, 50)}\nshare of each row, and sentences"
     axes.set_title(heading, size=11, parse_math=False)
-
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight", backend="agg")
-    return buffer.getvalue()
-
-
-def _figure(width: float, height: float) -> "Figure":
-    """Matplotlib's first import writes a font cache, by default to the user's home."""
-    with tempfile.TemporaryDirectory() as scratch:
-        chosen = os.environ.setdefault("MPLCONFIGDIR", scratch)
-        try:
-            from matplotlib.figure import Figure
-        finally:
-            if chosen == scratch:
-                del os.environ["MPLCONFIGDIR"]
-    return Figure((width, height))
+    return png_bytes(figure)

@@ -4,18 +4,15 @@ import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import asdict
-from itertools import chain
 
 from jobs.claims.setup import seeds_of, settings_of
+from jobs.documents import read_documents
 from jobs.options.reading import reading_options
 from jobs.terminal import note, progress, show, show_json
 from lexray.errors import UsageError
-from lexray.inputs import Input, list_files, named_inputs
-from lexray.listing import check_named_tables, list_sources
-from lexray.loading import Loader, Reading
-from lexray.sharding import in_shards
+from lexray.inputs import Input, named_inputs
+from lexray.loading import Reading
 from lexray.storage import Location, locate
 from lexray.tables import column_key
 from lexray.workspace import FOLDER, check_own_folder, workspace
@@ -102,19 +99,8 @@ def _kept(pool: list[Candidate], args: Namespace, out: Location) -> list[Candida
 def _documents(
     inputs: dict[str, Input], reading: Reading, out: Location
 ) -> Iterator[tuple[str, Sequence[str]]]:
-    check_named_tables(inputs, reading.columns)
-    sources = (s for file in list_files(inputs, out) for s in list_sources(file, reading.columns))
-    unread = []
-    with closing(Loader(reading)) as loader, progress(None, "documents") as bar:
-        for loaded in chain.from_iterable(map(loader.load, in_shards(sources))):
-            bar.update()
-            if loaded.fault:
-                raise loaded.fault
-            if loaded.error:
-                unread.append(f"{loaded.source.doc_id}: {loaded.error}")
-            yield loaded.source.doc_id, loaded.document.sentences
-    if unread:
-        note(f"{len(unread):,} files were not read, such as {unread[0]}.")
+    for loaded in read_documents(inputs, reading, out):
+        yield loaded.source.doc_id, loaded.document.sentences
 
 
 def _rows(texts: Sequence[str], settings: Settings, cache: Location) -> Rows:
