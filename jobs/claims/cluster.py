@@ -24,8 +24,8 @@ from normative.study.grid import Clusterer, Grid, find_keyword, preset_path
 from normative.study.vectors import embed_grid
 
 _FILES = ("results.csv", "clusters.csv", "study.json", "top-twenty.png", "make-up.png", "map.png")
-# In configurations times sentences. The paper's study is 35,000.
-_WORTH_RAY = 30_000
+# In configurations times sentences. The paper's study is 35,000, and takes less than Ray's start.
+_WORTH_RAY = 300_000
 _SHOWN = 10
 
 
