@@ -28,6 +28,8 @@ settings.load_profile("seeded")
 
 # The models here are tiny, and on a busy machine threads that wait for each other are far slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Ray's workers would otherwise yield to the tests that run beside them.
+os.environ.setdefault("RAY_worker_niceness", "0")
 
 # No test may reach AWS or a metadata address, or see the developer's own credentials.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
