@@ -1,5 +1,6 @@
 """The paper's classifiers, and the settings that are searched for each."""
 
+import importlib
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,13 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
 
 from lexray.errors import UsageError
 
@@ -33,6 +27,12 @@ class Classifier:
         return tuple({self.setting: value} for value in self.values)
 
 
+def _sklearn(path: str, *args: Any, **settings: Any) -> Callable[[], Any]:
+    """Imported when one is made: a fitted model needs none of them."""
+    module, name = f"sklearn.{path}".rsplit(".", 1)
+    return lambda: getattr(importlib.import_module(module), name)(*args, **settings)
+
+
 def _transformer() -> Any:
     from lepec.feature_transformer import FeatureTransformer
 
@@ -40,32 +40,43 @@ def _transformer() -> Any:
 
 
 _C = (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)
+_LR, _SVC = "linear_model.LogisticRegression", "svm.LinearSVC"
 CLASSIFIERS = {
-    "lr": Classifier(lambda: LogisticRegression(max_iter=300, **_BALANCED), "C", _C),
-    "svc": Classifier(lambda: LinearSVC(dual=False, tol=1e-3, **_BALANCED), "C", _C[:-2]),
-    "ridge": Classifier(lambda: RidgeClassifier(**_BALANCED), "alpha", _C),
+    "lr": Classifier(_sklearn(_LR, max_iter=300, **_BALANCED), "C", _C),
+    "svc": Classifier(_sklearn(_SVC, dual=False, tol=1e-3, **_BALANCED), "C", _C[:-2]),
+    "ridge": Classifier(_sklearn("linear_model.RidgeClassifier", **_BALANCED), "alpha", _C),
     "lda": Classifier(
-        lambda: LinearDiscriminantAnalysis("lsqr", priors=[0.5, 0.5]),
+        _sklearn("discriminant_analysis.LinearDiscriminantAnalysis", "lsqr", priors=[0.5, 0.5]),
         "shrinkage",
         (0.01, 0.1, 0.3, 0.7),
     ),
     "l1-lr": Classifier(
-        lambda: LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, **_BALANCED),
+        _sklearn(_LR, l1_ratio=1, solver="liblinear", tol=1e-2, **_BALANCED),
         "C",
         (0.3, 1, 3, 10, 30),
     ),
     "l1-svc": Classifier(
-        lambda: LinearSVC("l1", dual=False, tol=1e-2, max_iter=200, **_BALANCED),
+        _sklearn(_SVC, "l1", dual=False, tol=1e-2, max_iter=200, **_BALANCED),
         "C",
         (0.1, 0.3, 1, 3),
     ),
-    "tree": Classifier(lambda: DecisionTreeClassifier(**_BALANCED), "max_depth", (4, 8), False),
-    "forest": Classifier(
-        lambda: RandomForestClassifier(**_BALANCED), "min_samples_leaf", (2, 8), False
+    "tree": Classifier(
+        _sklearn("tree.DecisionTreeClassifier", **_BALANCED), "max_depth", (4, 8), False
     ),
-    "knn": Classifier(KNeighborsClassifier, "n_neighbors", (7, 25, 75), False),
+    "forest": Classifier(
+        _sklearn("ensemble.RandomForestClassifier", **_BALANCED), "min_samples_leaf", (2, 8), False
+    ),
+    "knn": Classifier(
+        _sklearn("neighbors.KNeighborsClassifier"), "n_neighbors", (7, 25, 75), False
+    ),
     "ffn": Classifier(
-        lambda: MLPClassifier((64,), learning_rate_init=3e-3, max_iter=20, random_state=0),
+        _sklearn(
+            "neural_network.MLPClassifier",
+            (64,),
+            learning_rate_init=3e-3,
+            max_iter=20,
+            random_state=0,
+        ),
         "alpha",
         (0.01, 0.3),
         False,
@@ -92,6 +103,9 @@ def fitted(name: str, settings: Settings, rows: NDArray[Any], labels: NDArray[np
     estimator = CLASSIFIERS[name].make().set_params(**settings)
     if name == "knn":
         estimator.n_neighbors = min(estimator.n_neighbors, len(rows))
+    if name == "lda" and len(rows) == 2:
+        # It refuses one row a class, which is all that a small set's inner fold may have.
+        rows, labels = np.tile(rows, (2, 1)), np.tile(labels, 2)
     # A search tries settings that do not converge, and passes them over.
     with warnings.catch_warnings(action="ignore"):
         return estimator.fit(rows, labels)

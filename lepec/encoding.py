@@ -1,18 +1,21 @@
 """All that a sentence encoder says of a pair, from one pass over each text."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 import torch
 from tokenizers import Tokenizer
 
+from lepec.blocks import by_text, texts_of
 from lepec.pairs import Pair
 from lepec.wording import WORD
+from lexray.errors import JobFailed
 from lexray.sentence_cache import SentenceCache
 from lexray.sentence_encoder import SentenceEncoder, Vectors, unit
 from lexray.storage import Location
@@ -21,7 +24,6 @@ from lexray.workspace import digest
 _PASSAGE_TOKENS = 200
 # A passage may end this far from its even share, to end with a sentence.
 _SLACK = 0.12
-_BLOCK_CHARACTERS = 200_000
 _WORDS_AT_ONCE = 8192
 _STOP = re.compile(r"[.?!][\"'”’)]* ")
 
@@ -53,6 +55,10 @@ class _Text:
     words: Vectors
 
 
+class _NotHeld(JobFailed):
+    """The cache lacks what it was seen to have."""
+
+
 class PairEncoder:
     """A long text is read in passages, so none of it is cut off."""
 
@@ -65,7 +71,7 @@ class PairEncoder:
         self._tokenizer.encode_special_tokens = True
         self._size = min(_PASSAGE_TOKENS, int((transformer.max_tokens - 6) / (1 + 2 * _SLACK)))
         self._cache = cache
-        self._last: tuple[Sequence[Pair], list[Encoded]] = ((), [])
+        self._last: dict[str, Encoded] = {}
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,29 +86,41 @@ class PairEncoder:
     def missing(self, pairs: Sequence[Pair]) -> list[Pair]:
         if self._cache is None:
             return list(pairs)
-        texts = {t for s in self._held[0].missing(_texts(pairs)) for t in s}
+        texts = {t for s in self._held[0].missing(texts_of(pairs)) for t in s}
         keys = {key for s in self._held[1].missing(pair.key for pair in pairs) for key in s}
         return [p for p in pairs if p.key in keys or p.facts in texts or p.issue in texts]
 
-    def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
+    def encode(self, pairs: Sequence[Pair], missing: Sequence[Pair] | None = None) -> list[Encoded]:
+        """Give `missing` where it is known, since finding it lists the whole cache."""
         # The verifier and the measures ask for the same pairs, one after the other.
-        if list(self._last[0]) == list(pairs):
-            return self._last[1]
+        if all(pair.key in self._last for pair in pairs):
+            return [self._last[pair.key] for pair in pairs]
+        if missing is not None:
+            # A worker with other floats than the driver's has its own part of the cache.
+            with suppress(_NotHeld):
+                return self._encode(pairs, missing)
+        return self._encode(pairs, self.missing(pairs))
+
+    def _encode(self, pairs: Sequence[Pair], missing: Sequence[Pair]) -> list[Encoded]:
         passages: dict[str, Vectors] = {}
         words: dict[str, Vectors] = {}
-        for block in blocks(self.missing(pairs), _BLOCK_CHARACTERS):
-            texts = self._read(_texts(block))
+        for block in by_text(missing):
+            texts = self._read(texts_of(block))
             new = {text: found.passages for text, found in texts.items()}
-            aligned = {p.key: _aligned(texts[p.issue].words, texts[p.facts].words) for p in block}
+            aligned: dict[str, Vectors] = {}
+            for facts, case in groupby(block, lambda pair: pair.facts):
+                theirs = unit(texts[facts].words)
+                aligned |= {pair.key: _aligned(texts[pair.issue].words, theirs) for pair in case}
             for held, arrays in zip(self._held, (new, aligned), strict=True) if self._cache else ():
                 held.add(list(arrays), list(arrays.values()))
             passages |= new
             words |= aligned
-        for number, found, keys in (0, passages, _texts(pairs)), (1, words, [p.key for p in pairs]):
-            if rest := [key for key in keys if key not in found]:
+        keys = [pair.key for pair in pairs]
+        for number, found, wanted in (0, passages, texts_of(pairs)), (1, words, keys):
+            if rest := [key for key in wanted if key not in found]:
                 found.update(zip(rest, self._held[number].get(rest, _never), strict=True))
         encoded = [Encoded(passages[p.facts], passages[p.issue], words[p.key]) for p in pairs]
-        self._last = tuple(pairs), encoded
+        self._last = dict(zip(keys, encoded, strict=True))
         return encoded
 
     def vectors(self, texts: Sequence[str]) -> Vectors:
@@ -159,35 +177,13 @@ class PairEncoder:
         return _Text(passages, (sums / counts[:, None])[1:].numpy())
 
 
-def blocks(pairs: Sequence[Pair], characters: int) -> Iterator[list[Pair]]:
-    """Each with about this much distinct text. A case's pairs stay together, and share its work."""
-    cases: dict[str, list[Pair]] = {}
-    for pair in pairs:
-        cases.setdefault(pair.facts, []).append(pair)
-    block: list[Pair] = []
-    seen: set[str] = set()
-    size = 0
-    for case in cases.values():
-        block += case
-        new = set(_texts(case)) - seen
-        seen |= new
-        if (size := size + sum(map(len, new))) >= characters:
-            yield block
-            block, seen, size = [], set(), 0
-    if block:
-        yield block
-
-
-def _texts(pairs: Sequence[Pair]) -> list[str]:
-    return list(dict.fromkeys(text for pair in pairs for text in (pair.facts, pair.issue)))
-
-
 def _aligned(issue: Vectors, facts: Vectors) -> Vectors:
+    """The rows of `facts` have length 1."""
     nearest, ours = np.zeros(len(issue), np.float32), unit(issue)
     for start in range(0, len(facts), _WORDS_AT_ONCE):
-        nearest = np.maximum(nearest, (ours @ unit(facts[start : start + _WORDS_AT_ONCE]).T).max(1))
+        nearest = np.maximum(nearest, (ours @ facts[start : start + _WORDS_AT_ONCE].T).max(1))
     return np.column_stack([nearest, np.linalg.norm(issue, axis=1)])
 
 
 def _never(keys: Sequence[str]) -> list[Any]:
-    raise FileNotFoundError("The cache was emptied during the run. Run the command again.")
+    raise _NotHeld("The cache was emptied during the run. Run the command again.")

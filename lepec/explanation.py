@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from scipy.special import expit, logit
 
+from lepec.english import is_english
 from lepec.evidence import Evidence
 from lepec.measures import GROUPS
 from lepec.pairs import Pair
 from lepec.verifiers.check import Check
-from lepec.wording import WORD, word_id
+from lepec.wording import WORD, stem, word_id
 
 if TYPE_CHECKING:
     from lepec.model import IssueModel
@@ -24,7 +25,7 @@ _ISSUE_RESEMBLES, FACTS_RESEMBLE, _FACTS_HARDLY = 0.35, 0.25, 0.08
 LIKENESS_ONLY = "Likeness of topic, not an answer: "
 _SURE = 0.75
 _WORDS_SHOWN = 6
-_SMALL_WORDS = ENGLISH_STOP_WORDS | {"did", "does"}
+_NOT_ENGLISH = "The facts do not seem to be in English, which is all that this model can read."
 
 
 class Reading(StrEnum):
@@ -60,6 +61,8 @@ class Prediction:
     probability: float
     score: float
     factors: list[Factor]
+    warning: str | None = None
+    """Why the pair was not judged. Its probability is then that of any pair in training."""
 
 
 class Explainer:
@@ -69,7 +72,8 @@ class Explainer:
         self._groups = np.array([GROUPS[name] for name in model.columns.design.measure_names], str)
         is_checked = model.reading is Reading.ANSWER
         self._check = Check(**model.about["verifier_check"]) if is_checked else None
-        self._facts: tuple[str, set[int]] = ("", set())
+        self._facts: tuple[str, set[str]] = ("", set())
+        self._needs_english = model.probe is not None and not model.about.get("other_languages")
 
     def predictions(
         self, evidence: Evidence, likenesses: NDArray[Any] | None
@@ -79,6 +83,9 @@ class Explainer:
         for row, values in enumerate(model.columns.matrix(evidence)):
             if np.isnan(evidence.answers[row]).any():
                 yield None
+                continue
+            if self._needs_english and not is_english(evidence.pairs[row].facts):
+                yield self._not_judged()
                 continue
             pulls = values * model.weights
             alike = None if likenesses is None else likenesses[:, row]
@@ -97,6 +104,12 @@ class Explainer:
             score = float(pulls.sum() + model.intercept)
             chance = float(expit(score))
             yield Prediction(chance >= model.threshold, chance, score, factors)
+
+    def _not_judged(self) -> Prediction:
+        share = self._model.about["relevant"] / self._model.about["pairs"]
+        score = float(logit(share))
+        base = Factor("base", "base", score, "The share of relevant pairs in training.")
+        return Prediction(share >= self._model.threshold, share, score, [base], _NOT_ENGLISH)
 
     def _questions(self, answers: NDArray[Any], pulls: NDArray[Any], alike: Any) -> list[Factor]:
         model, sizes = self._model, np.abs(pulls)
@@ -124,9 +137,11 @@ class Explainer:
             )
         assert self._rarity is not None
         if self._facts[0] != pair.facts:
-            self._facts = pair.facts, set(map(word_id, WORD.findall(pair.facts)))
-        words = {word_id(w): w for w in WORD.findall(pair.issue) if _has_meaning(w)}
-        rarest = sorted(words, key=self._rarity.__getitem__, reverse=True)
+            self._facts = pair.facts, set(map(stem, WORD.findall(pair.facts)))
+        # By stem, not by id: among the many words of long facts, another may have the same id.
+        small, rarity = _small_words(), self._rarity
+        words = {stem(w): w for w in WORD.findall(pair.issue) if w[1:] and w.lower() not in small}
+        rarest = sorted(words, key=lambda n: rarity[word_id(words[n])], reverse=True)
         found, lacking = (
             ", ".join([words[n] for n in rarest if (n in self._facts[1]) == side][:_WORDS_SHOWN])
             for side in (True, False)
@@ -139,8 +154,11 @@ class Explainer:
         )
 
 
-def _has_meaning(word: str) -> bool:
-    return len(word) > 1 and word.lower() not in _SMALL_WORDS
+@cache
+def _small_words() -> frozenset[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return frozenset(ENGLISH_STOP_WORDS | {"did", "does"})
 
 
 def _answered(check: Check | None, answer: float, usual: float) -> str:

@@ -1,13 +1,11 @@
 """Fitting a classifier: its settings, calibration and threshold all come from inner folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
+from scipy.special import expit, logit
 
 from lepec.classifiers import Settings, fitted, scores
 from lepec.design import Columns, Design
@@ -23,6 +21,11 @@ _THRESHOLD_GAIN = 0.01
 # common, so that a question that training never raised counts too. It would undo L1's zeros.
 _MIXED_IN = 4
 _DENSE = ("lr", "svc", "ridge")
+# Scores that differ by less than this are one score and rounding noise.
+_LEAST_SPREAD = 1e-6
+# On few pairs, L1 may leave hardly a weight in the inner folds and many in the last fit. The slope
+# that suited the first would make the second certain of everything.
+_MOST_GROWTH = 3
 
 
 def macro_f1(labels: Labels, said: Labels) -> float:
@@ -42,8 +45,12 @@ class Calibration:
     @classmethod
     def of(cls, found: Floats, labels: Labels) -> "Calibration":
         """Platt's method, with his soft targets, so that a few clean pairs give no certainty."""
+        from sklearn.linear_model import LogisticRegression
+
         scale, positives = found.std() + 1e-12, labels.sum()
         soft = np.where(labels, (positives + 1) / (positives + 2), 1 / ((~labels).sum() + 2))
+        if scale < _LEAST_SPREAD:
+            return cls(0.0, float(logit(soft.mean())), 0.5)
         line = LogisticRegression(C=100).fit(
             np.tile((found - found.mean()) / scale, 2)[:, None],
             np.repeat([True, False], len(found)),
@@ -71,6 +78,8 @@ class Tried:
     log_loss: float
     macro_f1: float
     calibration: Calibration
+    spread: float
+    """Of the held-out scores."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +99,8 @@ class Fit:
 
 def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list[Tried]:
     """Best first, by log loss, which is steadier than F1."""
+    from sklearn.metrics import log_loss
+
     splits = folds.inner(train)
     found: list[list[Floats]] = [[] for _ in design.grid]
     for split in splits:
@@ -104,7 +115,8 @@ def search(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> list
         calibration = Calibration.of(joined, labels)
         chances = calibration.probabilities(joined)
         score = macro_f1(labels, chances >= calibration.threshold)
-        tried.append(Tried(settings, float(log_loss(labels, chances)), score, calibration))
+        loss = float(log_loss(labels, chances))
+        tried.append(Tried(settings, loss, score, calibration, float(joined.std())))
     return sorted(tried, key=lambda one: one.log_loss)
 
 
@@ -113,8 +125,12 @@ def fit(design: Design, evidence: Evidence, folds: Folds, train: Ids) -> Fit:
     best, labels = search(design, evidence, folds, train)[0], folds.labels[train]
     columns, matrix, mixed = _learn(design, evidence, train, labels)
     estimator = fitted(design.classifier, best.settings, matrix[train], labels)
-    chances = best.calibration.probabilities(scores(estimator, matrix))
-    return Fit(columns, estimator, best, chances, mixed)
+    found = scores(estimator, matrix)
+    spread = float(found[train].std())
+    if design.classifier.startswith("l1-") and spread > _MOST_GROWTH * best.spread:
+        slope = best.calibration.slope * best.spread / spread
+        best = replace(best, calibration=replace(best.calibration, slope=slope))
+    return Fit(columns, estimator, best, best.calibration.probabilities(found), mixed)
 
 
 def _learn(

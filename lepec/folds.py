@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
-from sklearn.model_selection import StratifiedGroupKFold
 
 from lepec.pairs import Pair, labels_of
 from lepec.pool import plain
@@ -56,7 +54,9 @@ class Folds:
 
     def inner(self, rows: Ids) -> list[Split]:
         self._require(rows, MIN_CASES, "choosing settings")
-        groups = self.cases if self._topics is None else self._topics
+        # Cases that span topics may leave training with only one.
+        topics = self._topics
+        groups = self.cases if topics is None or len(set(topics[rows])) < 2 else topics
         count = min(INNER_FOLDS, max(2, self._fewest(rows, groups)))
         splits = [s for s in self._dealt(rows, groups, count) if self._fewest(s.train, self.cases)]
         if not splits or len(set(self.labels[np.concatenate([s.test for s in splits])])) < 2:
@@ -64,6 +64,8 @@ class Folds:
         return splits
 
     def _dealt(self, rows: Ids, groups: NDArray[np.generic], count: int) -> list[Split]:
+        from sklearn.model_selection import StratifiedGroupKFold
+
         dealer = StratifiedGroupKFold(count, shuffle=True, random_state=self._seed)
         with warnings.catch_warnings(action="ignore"):
             tests = [rows[test] for _, test in dealer.split(rows, self.labels[rows], groups[rows])]
@@ -86,6 +88,8 @@ class Folds:
 
 def case_numbers(pairs: Sequence[Pair]) -> Ids:
     """By `group`, else by `case_id`. Pairs with the same facts are one case whatever those say."""
+    from scipy.cluster.hierarchy import DisjointSet
+
     cases = DisjointSet(range(len(pairs)))
     texts = {facts: plain(facts) for facts in {pair.facts for pair in pairs}}
     first: dict[tuple[str, str], int] = {}

@@ -15,33 +15,35 @@ from lexray.tables import column_key
 from lexray.tables.records import Record
 
 
-def pair_records(file: Location) -> list[Record]:
-    """`LIC.json` and `LICU.json`, in their flattened order. An item may also be a single pair."""
-    records = []
-    for case in _items(file, "case"):
+def is_json(file: Location) -> bool:
+    return file.name.lower().endswith((".json", ".json.gz"))
+
+
+def records(file: Location, unit: str) -> list[Record]:
+    """Each is a `case`, an `issue` or a `question`, as in `reasoning_questions.json`.
+
+    A case with `issues`, as in `LIC.json` and `LICU.json`, gives a record for each, in order.
+    """
+    found = []
+    for case in _items(file, unit):
         if "issues" not in case.values:
-            records.append(case)
+            found.append(case)
             continue
         if not isinstance(issues := case.values["issues"], list):
             raise UsageError(f"{case.where}: `issues` is not a list. Give a list of issues.")
         for number, issue in enumerate(issues, 1):
-            own = _keyed(issue) if isinstance(issue, dict) else {"issue": issue}
+            own = _keyed(issue, "issue")
             if own.get("label") is None:
                 own["label"] = own.get("relevance_label")
-            records.append(Record(f"{case.where}, issue {number}", case.values | own))
-    return records
-
-
-def question_records(file: Location) -> list[Record]:
-    """`reasoning_questions.json`."""
-    return _items(file, "question")
+            found.append(Record(f"{case.where}, issue {number}", case.values | own))
+    return found
 
 
 def read_scores(file: Location, pairs: int) -> tuple[list[Record], NDArray[np.float32]]:
     """`phi4_question_scores.json.gz`: its questions, and their answers as [pairs, questions]."""
-    records = _items(file, "question")
-    answers = np.empty((pairs, len(records)), np.float32)
-    for column, record in enumerate(records):
+    questions = _items(file, "question")
+    answers = np.empty((pairs, len(questions)), np.float32)
+    for column, record in enumerate(questions):
         try:
             scores = np.array(record.values["attached_scores"], np.float32)
         except (KeyError, TypeError, ValueError):
@@ -54,24 +56,41 @@ def read_scores(file: Location, pairs: int) -> tuple[list[Record], NDArray[np.fl
                 "Give the file of pairs that was scored, whole and in its order."
             )
         answers[:, column] = scores
-    return records, answers
+    return questions, answers
 
 
 def _items(file: Location, unit: str) -> list[Record]:
     data = file.read()
     try:
-        data = gzip.decompress(data) if file.name.lower().endswith(".gz") else data
+        # Not by its name: a browser may unpack a download and leave that as it was.
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
         found = json.loads(decode(data), strict=False)
     except (ValueError, EOFError, OSError, RecursionError, zlib.error) as error:
         raise UsageError(
             f"{file} is not JSON ({error}). If it has an object a line, name it .jsonl."
         ) from None
-    if isinstance(found, dict) and all(isinstance(item, dict) for item in found.values()):
-        found = [{"id": name} | item for name, item in found.items()]
-    if not isinstance(found, list) or not all(isinstance(item, dict) for item in found):
+    found = _as_list(found, unit) if isinstance(found, dict) else found
+    if not isinstance(found, list) or not all(isinstance(item, dict | str) for item in found):
         raise UsageError(f"{file} must hold a list with an object for each {unit}.")
-    return [Record(f"{file}, {unit} {n}", _keyed(item)) for n, item in enumerate(found, 1)]
+    return [Record(f"{file}, {unit} {n}", _keyed(item, unit)) for n, item in enumerate(found, 1)]
 
 
-def _keyed(item: dict[str, Any]) -> dict[str, Any]:
-    return {column_key(name): value for name, value in item.items()}
+def _as_list(whole: dict[str, Any], unit: str) -> list[Any]:
+    """From one case, from a list under a name, or from items by their ids or their questions."""
+    if "facts" in map(column_key, whole):
+        return [whole]
+    lists = [
+        v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict | str)
+    ]
+    if len(lists) == 1:
+        return lists[0]
+    return [
+        {"question" if " " in name else "id": name}
+        | ({"attached_scores": item} if isinstance(item, list) else _keyed(item, unit))
+        for name, item in whole.items()
+    ]
+
+
+def _keyed(item: Any, unit: str) -> dict[str, Any]:
+    named = item if isinstance(item, dict) else {unit: item}
+    return {column_key(name): value for name, value in named.items()}

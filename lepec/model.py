@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lepec.classifiers import CLASSIFIERS, LINEAR
 from lepec.design import Columns, Design
+from lepec.english import is_english
 from lepec.evidence import Evidence
 from lepec.explanation import Explainer, Prediction, Reading
 from lepec.fitting import fit
@@ -20,7 +21,6 @@ from lepec.pool import STARTER, Question, starter_pool
 from lepec.scoring import Scorer
 from lepec.verifiers.check import check_verifier
 from lepec.verifiers.choice import VerifierChoice
-from lepec.verifiers.fast import FastVerifier
 from lepec.verifiers.verifier import Answers
 from lepec.wording import Rarity
 from lexray.errors import UsageError
@@ -29,6 +29,8 @@ from lexray.storage import PathLike
 
 KIND = "issues"
 _ANSWERS_AT_ONCE = 2**23
+# With more than this share of its pairs in other languages, a model is taken to be meant for them.
+_FOREIGN_SHARE = 0.1
 _PROBE = "Whether the tenant may recover the deposit."
 
 
@@ -94,6 +96,8 @@ class IssueModel:
             about["verifier_check"] = asdict(check)
             reading = Reading.ANSWER if check.is_passed else reading
         has_encoder = evidence.is_likeness or design.measure_names
+        if has_encoder and np.mean([not is_english(p.facts) for p in pairs]) > _FOREIGN_SHARE:
+            about["other_languages"] = True
         return cls(
             scorer.choice,
             [Question(pool[n].text, pool[n].area) for n in columns.questions[used]],
@@ -136,7 +140,14 @@ class IssueModel:
                     f"{scorer.choice.encoder} is not the encoder that this model was fitted with. "
                     "Name that one with --encoder, or fit the model again."
                 )
-        explainer = Explainer(self, factors)
+        model = self
+        if answers is None and self.reading is not Reading.LIKENESS:
+            # Not in parts, so that the count of calls that comes first is the whole count.
+            answers = scorer.answers(pairs, questions)
+        elif self.reading is Reading.ANSWER:
+            # It was the model's own verifier that passed the check.
+            model = replace(self, reading=Reading.SCORE)
+        explainer = Explainer(model, factors)
         step = max(1, _ANSWERS_AT_ONCE // max(len(questions), 512))
         for start in range(0, len(pairs), step):
             part = pairs[start : start + step]
@@ -146,8 +157,7 @@ class IssueModel:
                 evidence = replace(evidence, measures=Measures(part, scorer.encoder.encode(part)))
             alike = None
             if self.reading is Reading.LIKENESS and factors != 0:
-                assert isinstance(scorer.verifier, FastVerifier)
-                alike = scorer.verifier.likenesses(part, questions)
+                alike = scorer.fast.likenesses(part, questions)
             yield from explainer.predictions(evidence, alike)
 
     @cached_property
@@ -156,6 +166,8 @@ class IssueModel:
         return Scorer(self.verifier)
 
     def check_reachable(self) -> None:
+        if not self.pool:
+            return
         if self.reading is not Reading.LIKENESS and self.verifier.llm is None:
             raise UsageError(
                 "This model was fitted on given scores. Give --scores for these pairs, or --llm "

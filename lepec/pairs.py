@@ -1,8 +1,11 @@
 """Pairs of a case's facts and a legal issue, from a table or from LIC's JSON."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +40,7 @@ class Pair:
 
     def __post_init__(self) -> None:
         for name, most in (("facts", MAX_FACTS_CHARACTERS), ("issue", MAX_ISSUE_CHARACTERS)):
-            text = " ".join(getattr(self, name).encode(errors="replace").decode().split())
+            text = _plain_spaces(getattr(self, name))
             if not any(map(str.isalnum, text)):
                 raise UsageError(f"{self.where}: `{name}` has no text. Fill it in, or remove it.")
             if len(text) > most:
@@ -45,13 +48,14 @@ class Pair:
                     f"{self.where}: `{name}` has {len(text):,} characters, and the limit is "
                     f"{most:,}. Shorten it."
                 )
-            # Pairs that were given one string go on sharing it.
-            if text != getattr(self, name):
-                object.__setattr__(self, name, text)
+            object.__setattr__(self, name, text)
 
     @cached_property
     def key(self) -> str:
-        return digest([self.facts, self.issue])
+        """`digest([facts, issue])`, without hashing a case's facts again for each issue."""
+        state = _after_facts(self.facts).copy()
+        state.update(f"{json.dumps(self.issue)}]".encode())
+        return str(state.hexdigest()[:24])
 
     @cached_property
     def facts_key(self) -> str:
@@ -59,11 +63,22 @@ class Pair:
         return digest(self.facts.casefold())[:12]
 
 
+# A case's pairs come together, and so share one string and the work on it.
+@lru_cache(maxsize=4)
+def _plain_spaces(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().split())
+
+
+@lru_cache(maxsize=1)
+def _after_facts(facts: str) -> Any:
+    return hashlib.sha256(f"[{json.dumps(facts)}, ".encode())
+
+
 def read_pairs(path: PathLike, labelled: bool = False, anonymous: bool = False) -> list[Pair]:
     """With `labelled`, every pair must have a label. Without, labels are not read."""
     file = locate(path, anonymous)
-    if file.name.lower().endswith(".json"):
-        records = lic.pair_records(file)
+    if lic.is_json(file):
+        records = lic.records(file, "case")
     else:
         required = ["facts", "issue", *["label"] * labelled]
         records = read_records(file, required, ["case_id", "group", "topic"])
@@ -71,7 +86,8 @@ def read_pairs(path: PathLike, labelled: bool = False, anonymous: bool = False) 
         raise UsageError(f"{path} has no pairs. Give rows with `facts` and `issue`.")
     if len(records) > MAX_PAIRS:
         raise UsageError(f"{path} has over {MAX_PAIRS:,} pairs. Split it into several files.")
-    pairs = [_pair(record, labelled) for record in records]
+    labels = read_labels(records) if labelled else [None] * len(records)
+    pairs = list(map(_pair, records, labels))
     if labelled:
         labels_of(pairs)
     return pairs
@@ -92,15 +108,21 @@ def labels_of(pairs: Sequence[Pair]) -> NDArray[np.bool_]:
     return labels
 
 
-def _pair(record: Record, labelled: bool) -> Pair:
-    label = None
-    if labelled and (written := record.name("label")):
-        label = _LABELS.get(column_key(written)) if written != "-1" else False
-        if label is None:
+def read_labels(records: Sequence[Record]) -> Sequence[bool | None]:
+    """-1 is irrelevant beside 1 alone. Beside a 0 or a no, it often stands for no label."""
+    written = [record.name("label") for record in records]
+    known = {text: _LABELS.get(column_key(text)) for text in set(written) - {"-1"}}
+    known["-1"] = None if False in known.values() else False
+    for record, text in zip(records, written, strict=True):
+        if text and known[text] is None:
             raise UsageError(
-                f"{record.where}: the label {written[:40]!r} is unknown. "
+                f"{record.where}: the label {text[:40]!r} is unknown. "
                 "Give 1 or 0, yes or no, true or false, or relevant or irrelevant."
             )
+    return [known[text] for text in written]
+
+
+def _pair(record: Record, label: bool | None) -> Pair:
     facts = record.values.get("facts")
     parts = facts if isinstance(facts, list) else [facts]
     return Pair(

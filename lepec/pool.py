@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lepec import lic
-from lexray.characters import decode
+from lepec.lists import listed
 from lexray.errors import UsageError
 from lexray.storage import Location, PathLike, locate
-from lexray.tables.records import Record, csv_bytes, read_records
+from lexray.tables.records import Record, csv_bytes
 
 STARTER = Path(__file__).parent / "starter"
 MAX_QUESTIONS = 100_000
@@ -37,13 +37,9 @@ def starter_pool(subjects_only: bool = False) -> list[Question]:
 
 
 def read_pool(path: PathLike, anonymous: bool = False) -> list[Question]:
-    """A table with a `question` column, a text file with one a line, or LIC's JSON."""
+    """A table with a `question` column, a text or Word file with one a line, or LIC's JSON."""
     file = locate(path, anonymous)
-    if file.name.lower().endswith(".json"):
-        records = lic.question_records(file)
-    else:
-        records = listed(file, "question", ["area", "sources"])
-    pool = distinct(_question(record) for record in records)
+    pool = distinct(map(_question, listed(file, "question", ["area", "sources"])))
     if not 0 < len(pool) <= MAX_QUESTIONS:
         raise UsageError(f"{file} has {len(pool):,} questions. Give from 1 to {MAX_QUESTIONS:,}.")
     return pool
@@ -52,9 +48,13 @@ def read_pool(path: PathLike, anonymous: bool = False) -> list[Question]:
 def read_given_answers(
     file: Location, pairs: Sequence[object], questions: Location | None = None
 ) -> tuple[list[Question], NDArray[np.float32]]:
-    """LIC's scores of these pairs. A question given by id alone is found in `questions`."""
+    """LIC's scores of these pairs. With `questions`, those of that pool alone, in which a question
+    given by id is found.
+    """
     records, answers = lic.read_scores(file, len(pairs))
-    by_id = {r.name("id"): r for r in lic.question_records(questions)} if questions else {}
+    given = listed(questions, "question", ["id", "area", "sources"]) if questions else []
+    by_id = {record.name("id"): record for record in given if record.name("id")}
+    wanted = {plain(question.text): question for question in distinct(map(_question, given))}
     columns: dict[str, tuple[Question, int]] = {}
     for column, record in enumerate(records):
         name = record.name("id") or record.name("question_id")
@@ -63,25 +63,12 @@ def read_given_answers(
                 f"{record.where} has no `question`. Give --questions the JSON file with its id."
             )
         question = _question(record if record.text("question") else by_id[name])
-        columns.setdefault(question.text, (question, column))
+        if found := wanted.get(plain(question.text)) if questions else question:
+            columns.setdefault(question.text, (replace(found, text=question.text), column))
     if not columns:
-        raise UsageError(f"{file} has no questions. Give the scores of some.")
+        which = f"none of the questions in {questions}" if questions else "no questions"
+        raise UsageError(f"{file} has {which}. Give the scores of some.")
     return [q for q, _ in columns.values()], answers[:, [n for _, n in columns.values()]]
-
-
-def listed(file: Location, column: str, optional: Sequence[str] = ()) -> list[Record]:
-    """The rows of a table that fill this column, or the lines of a `.txt` file."""
-    if not file.name.lower().endswith(".txt"):
-        return [r for r in read_records(file, [column], optional) if r.text(column)]
-    try:
-        lines = decode(file.read()).splitlines()
-    except ValueError as error:
-        raise UsageError(f"{file} is {error}. Save it as UTF-8.") from None
-    return [
-        Record(f"{file}, line {number}", {column: line})
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    ]
 
 
 def write_pool(pool: Sequence[Question], path: PathLike) -> None:
@@ -97,12 +84,14 @@ def plain(text: str) -> str:
 
 def distinct(questions: Iterable[Question]) -> list[Question]:
     """The first wording of each, with all its sources. One that needed no case has none."""
-    found: dict[str, Question] = {}
+    alike: dict[str, list[Question]] = {}
     for question in questions:
-        first = found.setdefault(key := plain(question.text), question)
-        both = first.sources + question.sources if first.sources and question.sources else ()
-        found[key] = replace(first, sources=tuple(dict.fromkeys(both)))
-    return list(found.values())
+        alike.setdefault(plain(question.text), []).append(question)
+    merged = []
+    for same in alike.values():
+        sources = [key for q in same for key in q.sources] if all(q.sources for q in same) else []
+        merged.append(replace(same[0], sources=tuple(dict.fromkeys(sources))))
+    return merged
 
 
 def _question(record: Record) -> Question:

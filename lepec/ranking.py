@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lepec.explanation import FACTS_RESEMBLE, Prediction
+from lepec.lists import listed
 from lepec.model import IssueModel
 from lepec.pairs import Pair
-from lepec.pool import STARTER, listed, plain
+from lepec.pool import STARTER, plain
 from lepec.scoring import Scorer
 from lexray.errors import UsageError
 from lexray.storage import PathLike, locate
@@ -24,7 +25,7 @@ class Ranked:
 
 
 def read_candidates(path: PathLike | None = None, anonymous: bool = False) -> list[str]:
-    """A table with an `issue` column, a text file with one a line, or else the starter list."""
+    """From a table's `issue` column, JSON, or a file with one a line; or else the starter list."""
     file = locate(STARTER / "issues.csv" if path is None else path, anonymous)
     issues: dict[str, str] = {}
     for record in listed(file, "issue"):
@@ -53,6 +54,8 @@ def rank_issues(
     for pair, prediction in zip(pairs, model.explain(pairs, factors, scorer), strict=True):
         if prediction is None:
             raise scorer.failure(pair)
+        if prediction.warning:
+            raise UsageError(f"{prediction.warning} Translate them, or fit a model on such pairs.")
         found.append((pair.issue, prediction))
     found.sort(key=lambda item: -item[1].score)
     resembled = [

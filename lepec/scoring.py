@@ -2,37 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lepec.encoding import PairEncoder, blocks
+from lepec.blocks import Block, missing_blocks
 from lepec.pairs import Pair
 from lepec.score_cache import ScoreCache
 from lepec.verifiers.choice import VerifierChoice
-from lepec.verifiers.fast import FastVerifier
 from lepec.verifiers.language_model import LanguageModelVerifier
 from lepec.verifiers.verifier import Answers, Verifier
 from lexray.errors import JobFailed
 from lexray.language_models import LanguageModel
 from lexray.storage import Location
 
-# A crash loses one block at most.
-_FAST_BLOCK_CHARACTERS = 200_000
-_FAST_BLOCK_ANSWERS = 2**22
-_CALLS_IN_A_BLOCK = {"local": 1024, "server": 128}
+if TYPE_CHECKING:
+    from lepec.encoding import PairEncoder
+    from lepec.verifiers.fast import FastVerifier
 
-
-@dataclass(frozen=True)
-class Block:
-    pairs: list[Pair]
-    questions: list[str]
-
-    @property
-    def size(self) -> int:
-        return len(self.pairs) * len(self.questions)
-
+# A process that is killed loses one block at most.
+_ANSWERS_IN_A_BLOCK = {"fast": 2**22, "local": 1024, "server": 128}
 
 Answered = tuple[Answers, Counter[str], int]
 """A block's answers, the count that failed by reason, and the count read in parts."""
@@ -56,16 +47,22 @@ class Scorer:
 
     @cached_property
     def verifier(self) -> Verifier:
-        if self.choice.llm is None:
-            return FastVerifier(self.encoder)
-        return LanguageModelVerifier(self.language_model)
+        return self.fast if self.choice.llm is None else LanguageModelVerifier(self.language_model)
+
+    @cached_property
+    def fast(self) -> "FastVerifier":
+        from lepec.verifiers.fast import FastVerifier
+
+        return FastVerifier(self.encoder)
 
     @cached_property
     def language_model(self) -> LanguageModel:
         return self.choice.language_model()
 
     @cached_property
-    def encoder(self) -> PairEncoder:
+    def encoder(self) -> "PairEncoder":
+        from lepec.encoding import PairEncoder
+
         return PairEncoder(self.choice.encoder, self.cache)
 
     def answers(
@@ -114,7 +111,14 @@ class Scorer:
     def answer(self, block: Block) -> Answered:
         verifier = self.verifier
         failures, in_parts = verifier.failures.copy(), verifier.in_parts
-        answers = verifier.answers(block.pairs, block.questions)
+        if block.unread is not None:
+            self.encoder.encode(block.pairs, block.unread)
+        try:
+            answers = verifier.answers(block.pairs, block.questions)
+        except BaseException:
+            if self.cache is not None and verifier.so_far is not None:
+                self._held.add(block.pairs, block.questions, verifier.so_far)
+            raise
         return answers, verifier.failures - failures, verifier.in_parts - in_parts
 
     @cached_property
@@ -123,19 +127,13 @@ class Scorer:
         return ScoreCache(self.cache, self.verifier.fingerprint)
 
     def _missing(self, pairs: list[Pair], questions: list[str], found: Answers) -> list[Block]:
-        lacks = np.isnan(found)
-        alike: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero(lacks.any(1)).tolist():
-            alike.setdefault(np.packbits(lacks[row]).tobytes(), []).append(row)
-        most = _CALLS_IN_A_BLOCK.get(self.choice.kind, _FAST_BLOCK_ANSWERS)
-        todo = []
-        for rows in alike.values():
-            asked = [questions[column] for column in np.flatnonzero(lacks[rows[0]])]
-            step = max(1, most // len(asked))
-            for some in blocks([pairs[row] for row in rows], _FAST_BLOCK_CHARACTERS):
-                todo += [
-                    Block(some[a : a + step], asked[b : b + most])
-                    for a in range(0, len(some), step)
-                    for b in range(0, len(asked), most)
-                ]
-        return todo
+        kind = self.choice.kind
+        todo = missing_blocks(pairs, questions, np.isnan(found), _ANSWERS_IN_A_BLOCK[kind])
+        if kind != "fast" or not todo:
+            return todo
+        if self.cache is None:
+            # All at once, so that the blocks and then the measures share one pass.
+            self.encoder.encode(pairs)
+            return todo
+        unread = {pair.key for pair in self.encoder.missing([p for b in todo for p in b.pairs])}
+        return [replace(b, unread=[p for p in b.pairs if p.key in unread]) for b in todo]

@@ -18,10 +18,15 @@ Ids = NDArray[np.int64]
 
 
 @lru_cache(maxsize=2**17)
+def stem(word: str) -> str:
+    """The same for all forms of a word."""
+    return str(_STEMMER.stemWord(re.sub(r"['’]s$", "", word.casefold())[:60]))
+
+
+@lru_cache(maxsize=2**17)
 def word_id(word: str) -> int:
-    """The same for all forms of a word. A hash, so that a model holds none of its cases' words."""
-    stem: str = _STEMMER.stemWord(re.sub(r"['’]s$", "", word.casefold())[:60])
-    return zlib.crc32(stem.encode()) % BUCKETS
+    """A hash of its stem, so that a model holds none of its cases' words."""
+    return zlib.crc32(stem(word).encode()) % BUCKETS
 
 
 def word_ids(text: str) -> Ids:

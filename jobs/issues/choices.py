@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import dataclass, replace
 from typing import Any
 
+from jobs.terminal import note
 from lepec.classifiers import check_settings
 from lepec.design import Design
 from lepec.model import IssueModel
@@ -28,6 +29,12 @@ class Learning:
     design: Design
 
 
+def note_unused(args: Namespace, names: list[str], when: str) -> None:
+    for name in names:
+        if getattr(args, name):
+            note(f"--{name.replace('_', '-')} has no effect {when}.")
+
+
 def named_models(args: Namespace) -> VerifierChoice:
     if args.server and not args.llm:
         raise UsageError("--server needs the name of a model on it. Add --llm NAME.")
@@ -46,14 +53,22 @@ def learning(args: Namespace, classifier: str | None = None) -> Learning:
     verifier = named_models(args)
     if args.verifier == "llm" and not args.llm:
         raise UsageError("--verifier llm needs a language model. Add --llm NAME.")
+    if args.verifier == "fast" and args.scores:
+        raise UsageError("--scores takes the verifier's place. Give it or --verifier, not both.")
+    # Only `evaluate` has baselines and ablations, which may use what the design does not.
+    has_baselines, has_ablations = hasattr(args, "ablations"), getattr(args, "ablations", False)
     if args.verifier == "fast":
+        note_unused(args, [] if has_baselines else ["llm"], "with --verifier fast")
         verifier = VerifierChoice(verifier.encoder)
     design = _design(args, classifier, is_fast=verifier.kind == "fast" and not args.scores)
     pairs = read_pairs(args.pairs, labelled=True, anonymous=args.s3_anonymous)
+    if not design.has_questions and not has_ablations:
+        unused = ["questions", "scores", "max_questions", *["llm"] * (not has_baselines)]
+        note_unused(args, unused, "with --features measures")
+        return Learning(pairs, [], None, VerifierChoice(verifier.encoder), design)
     if not args.scores:
         return Learning(pairs, named_pool(args, verifier), None, verifier, design)
-    questions = args.questions and locate(args.questions, args.s3_anonymous)
-    pool, answers = read_given_answers(locate(args.scores, args.s3_anonymous), pairs, questions)
+    pool, answers = _scores(args, pairs)
     return Learning(pairs, pool, answers, verifier, design)
 
 
@@ -83,14 +98,20 @@ def fitted_model(args: Namespace, llm_has_other_work: bool = False) -> IssueMode
 def given_answers(args: Namespace, model: IssueModel, pairs: list[Pair]) -> Answers | None:
     """Those of `--scores`, to the model's own questions."""
     if not args.scores:
+        note_unused(args, ["questions"], "on a fitted model without --scores")
         return None
     if model.reading == "likeness":
         raise UsageError("This model uses the fast verifier. Leave out --scores.")
-    pool, answers = read_given_answers(locate(args.scores, args.s3_anonymous), pairs)
+    pool, answers = _scores(args, pairs)
     places = {question.text: place for place, question in enumerate(pool)}
     if lacking := next((q.text for q in model.pool if q.text not in places), None):
         raise UsageError(f"{args.scores} has no answers to {lacking!r}. Give scores for its pool.")
     return answers[:, [places[question.text] for question in model.pool]]
+
+
+def _scores(args: Namespace, pairs: list[Pair]) -> tuple[list[Question], Answers]:
+    questions = args.questions and locate(args.questions, args.s3_anonymous)
+    return read_given_answers(locate(args.scores, args.s3_anonymous), pairs, questions)
 
 
 def _design(args: Namespace, classifier: str | None, is_fast: bool) -> Design:

@@ -24,8 +24,8 @@ from lexray.storage import locate
 from lexray.workspace import check_own_folder, digest
 
 _FOR_FITTING = (
-    *"classifiers ablations fine_tune only_fold leave_out".split(),
-    *"questions features max_questions config verifier".split(),
+    *"classifiers ablations fine_tune folds only_fold leave_out".split(),
+    *"features max_questions config seed verifier".split(),
 )
 
 
@@ -108,7 +108,10 @@ def _add_controls(args: Namespace, given: Learning, at: Bench) -> None:
             ratings = rate_questions(judge.language_model, texts).tolist()
             if not np.isnan(ratings).any():
                 at.work.add_result(key, ratings)
-        evidence[POOL] = replace(evidence[POOL], ratings=np.array(ratings, np.float32))
+        if failed := int(np.isnan(ratings).sum()):
+            note(f"{failed:,} questions got no rating, and come last in the model's choice.")
+        if failed < len(texts):
+            evidence[POOL] = replace(evidence[POOL], ratings=np.array(ratings, np.float32))
 
 
 def _fine_tuned(name: str, seed: int, at: Bench) -> list[Outcome]:

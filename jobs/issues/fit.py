@@ -8,6 +8,7 @@ from jobs.terminal import note, show, show_json
 from lepec.explanation import Reading
 from lepec.model import IssueModel
 from lepec.verifiers.check import QUESTIONS
+from lepec.verifiers.choice import DEFAULT_ENCODER
 from lexray.model_folder import check_destination
 from lexray.storage import locate
 
@@ -31,6 +32,10 @@ def run(args: Namespace) -> int:
         model.about.update({"note": args.note} if args.note else {})
         model.save(out, args.replace)
     about = model.about
+    if not model.weights.any():
+        note("Nothing was found to tell these pairs apart, so all will get one probability.")
+    if about.get("other_languages") and given.verifier.encoder == DEFAULT_ENCODER:
+        note("Many of these facts are not in English. A multilingual --encoder may do better.")
     if args.json:
         more = {
             "questions": len(model.pool),

@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from jobs.issues.facts import chosen_facts, read_cases, written_facts
+from jobs.issues.cases import read_cases
+from jobs.issues.facts import chosen_facts, written_facts
 from jobs.issues.writing import calls, encoding, list_writer, new_file
 from jobs.terminal import note, show, show_json
 from lepec import generation
 from lepec.issue_quality import measures
 from lepec.list_writing import ListWriter
-from lepec.pairs import read_pairs
-from lepec.pool import listed, plain
+from lepec.lists import listed
+from lepec.pairs import read_labels
+from lepec.pool import plain
 from lexray.document import Unreadable
 from lexray.errors import JobFailed, UsageError
 from lexray.storage import locate
@@ -128,13 +130,9 @@ def _lines(cases: _Cases, generated: list[list[str]]) -> list[str]:
 def _references(args: Namespace) -> list[str]:
     """Of labelled pairs, the relevant issues."""
     file = locate(args.references, args.s3_anonymous)
-    is_lic = file.name.lower().endswith(".json")
-    records = [] if is_lic else listed(file, "issue", ["label"])
-    if is_lic or len({record.name("label") for record in records}) > 1:
-        pairs = read_pairs(args.references, labelled=True, anonymous=args.s3_anonymous)
-        issues = [pair.issue for pair in pairs if pair.label]
-    else:
-        issues = [record.text("issue") for record in records]
+    records = listed(file, "issue", ["label"])
+    labelled = zip(records, read_labels(records), strict=True)
+    issues = [record.text("issue") for record, label in labelled if label is not False]
     if len(issues) < 2:
         raise UsageError(f"{file} has fewer than 2 issues. Give --references more.")
     return issues

@@ -22,10 +22,10 @@ _LONGEST_QUOTE = 240
 
 
 def run(args: Namespace) -> int:
-    model = fitted_model(args, llm_has_other_work=True)
     is_written = args.llm and not args.issues
+    is_needed = bool(is_written or (args.llm and args.facts == "llm"))
+    model = fitted_model(args, llm_has_other_work=is_needed)
     candidates = [] if is_written else read_candidates(args.issues, args.s3_anonymous)
-    is_needed = is_written or (args.llm and args.facts == "llm")
     language_model = named_models(args).language_model() if is_needed else None
     facts = facts_of(args, args.file, language_model)
     note(facts.note)
@@ -37,7 +37,8 @@ def run(args: Namespace) -> int:
         note_problems(writer)
         if not candidates:
             raise JobFailed(f"{args.llm} wrote no issue. Name another model, or give --issues.")
-    with scoring(args, model.verifier, None) as (scorer, _, _):
+    texts = [*facts.sentences, *candidates]
+    with scoring(args, model.verifier, None, texts=texts) as (scorer, _, _):
         ranked = rank_issues(model, facts.sentences, candidates, args.factors, scorer)
     if args.json:
         issues = [

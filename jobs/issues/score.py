@@ -51,6 +51,8 @@ def run_check(args: Namespace) -> int:
         note(f"Making up to {QUESTIONS} calls to {choice.server}.")
     with scoring(args, choice, None) as (scorer, _, _):
         check = check_verifier(scorer)
+    if failed := scorer.failures.total():
+        note(f"{failed:,} answers failed, and count as 0.5: {scorer.why_failed()}.")
     is_shown = check.is_passed and choice.kind != "fast"
     if args.json:
         show_json(asdict(check) | {"shown_as_yes_or_no": is_shown})

@@ -1,9 +1,10 @@
 """Having a verifier's blocks answered: here, or on Ray Data."""
 
 import pickle
+import resource
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from jobs.local_ray import quiet_ray_data, usable_cores
 from jobs.resources import Share
 from jobs.runtime import actor_pool, running_ray, shared_workspace
 from jobs.terminal import note, progress
-from lepec.scoring import Answered, Block, Scorer, answer_here
+from lepec.blocks import Block, texts_of
+from lepec.scoring import Answered, Scorer, answer_here
 from lepec.verifiers.choice import VerifierChoice
 from lexray.storage import Location, locate
 from lexray.workspace import Workspace
@@ -22,6 +24,9 @@ _NOT_KEPT = "On a cluster, answers outlast the job only with --cache s3://BUCKET
 # Below these, starting Ray and its workers takes longer than it saves on a few cores.
 _CHARACTERS_WORTH_RAY = 8_000_000
 _ANSWERS_WORTH_RAY = 20_000
+# Less text never goes to Ray, however many cores there are.
+_CHARACTERS_WORTH_CACHE = 1_500_000
+_OPEN_FILES = (2**16, 10_240)
 
 
 class RayWhenNeeded(ExitStack):
@@ -31,6 +36,7 @@ class RayWhenNeeded(ExitStack):
         super().__init__()
         self.workers, self._verbose = workers, verbose
         self._scratch: Path | None = None
+        _allow_open_files()
 
     def start(self, gpus: int) -> Path:
         if self._scratch is None:
@@ -40,19 +46,27 @@ class RayWhenNeeded(ExitStack):
 
     def answer(self, scorer: Scorer, todo: list[Block]) -> Iterator[tuple[Block, Answered]]:
         total, choice = sum(block.size for block in todo), scorer.choice
-        share = Share.of(self.workers, len(todo), is_heavy=True)
+        answered = answer_here(scorer, todo)
         if choice.kind == "server":
             # From this process alone: the bound on calls then holds, and only it has the key.
             note(f"Making {total:,} calls to {choice.server}, {choice.concurrency} at a time.")
-        if choice.kind != "server" and (self.workers or _repays_ray(scorer, todo, share)):
-            self.start(share.gpus)
-            answered = _answer_on_ray(scorer, todo, share)
         else:
-            answered = iter(answer_here(scorer, todo))
+            share = Share.of(self.workers, len(todo), is_heavy=True)
+            if self.workers or _repays_ray(scorer, todo, share):
+                self.start(share.gpus)
+                answered = _answer_on_ray(scorer, todo, share)
         with progress(total, "answers") as bar:
             for block, found in answered:
                 yield block, found
                 bar.update(block.size)
+
+
+def _allow_open_files() -> None:
+    """The cache keeps two files mapped for each block, and the usual limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for count in (*_OPEN_FILES, hard):
+        with suppress(ValueError, OSError):
+            return resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count), hard))
 
 
 def default_cache() -> Location | None:
@@ -62,9 +76,17 @@ def default_cache() -> Location | None:
 
 @contextmanager
 def scoring(
-    args: Namespace, choice: VerifierChoice, out: Location | None, keep_results: bool = False
+    args: Namespace,
+    choice: VerifierChoice,
+    out: Location | None,
+    keep_results: bool = False,
+    texts: Iterable[str] | None = None,
 ) -> Iterator[tuple[Scorer, RayWhenNeeded, Workspace]]:
-    """A language model's answers are dear, so they are kept even where no cache is named."""
+    """A language model's answers are dear, so they are kept even where no cache is named.
+
+    Where the job's `texts` are few, the fast verifier's are not written down just to be removed.
+    """
+    is_light = texts is not None and sum(map(len, texts)) < _CHARACTERS_WORTH_CACHE
     cache = None if args.cache is None else locate(args.cache)
     if cache is None and choice.kind != "fast" and not getattr(args, "scores", None):
         cache = default_cache()
@@ -73,7 +95,8 @@ def scoring(
         shared_workspace(out, cache, keep_results) as work,
         RayWhenNeeded(args.workers, args.verbose) as ray,
     ):
-        yield (scorer := Scorer(choice, work.cache, ray.answer)), ray, work
+        cache = cache if is_light and not args.workers else work.cache
+        yield (scorer := Scorer(choice, cache, ray.answer)), ray, work
     note_parts(scorer)
 
 
@@ -90,8 +113,7 @@ def _repays_ray(scorer: Scorer, todo: list[Block], share: Share) -> bool:
         return False
     if scorer.choice.kind == "local":
         return sum(block.size for block in todo) > _ANSWERS_WORTH_RAY
-    new = scorer.encoder.missing([pair for block in todo for pair in block.pairs])
-    characters = sum(map(len, {text for pair in new for text in (pair.facts, pair.issue)}))
+    characters = sum(map(len, texts_of([pair for block in todo for pair in block.unread or ()])))
     return characters * share.workers / 2 > _CHARACTERS_WORTH_RAY
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from jobs.issues.choices import Learning
+from jobs.issues.choices import Learning, note_unused
 from jobs.issues.score_on_ray import RayWhenNeeded, scoring
 from jobs.resources import Share
 from jobs.terminal import progress
@@ -21,6 +21,7 @@ from lexray.workspace import Workspace, check_own_folder, digest
 
 # In pairs by questions by fits. Below this, starting Ray takes longer than it saves.
 _WORTH_RAY = 50_000_000
+_FOLDS = 5
 _RESULTS = ("results.json", "best.json", "trials.json", "stability.json", "stability.png")
 
 
@@ -76,7 +77,8 @@ def bench(args: Namespace, given: Learning, with_measures: bool) -> Iterator[Ben
     if out:
         check_own_folder(out, _RESULTS)
     folds = Folds(given.pairs, args.leave_out == "topic", args.seed)
-    splits = folds.outer(args.folds, getattr(args, "only_fold", None))
+    note_unused(args, ["folds"] if args.leave_out else [], "with --leave-out")
+    splits = folds.outer(args.folds or _FOLDS, getattr(args, "only_fold", None))
     with scoring(args, given.verifier, out, keep_results=out is not None) as (scorer, ray, work):
         evidence = Evidence.gather(scorer, given.pairs, given.pool, with_measures, given.answers)
         encoder = scorer.encoder.fingerprint if with_measures else None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jobs.issues.choices import learning
+from jobs.issues.choices import learning, note_unused
 from jobs.issues.study_on_ray import bench, results_table, save_json
 from jobs.terminal import show, show_json
 from lepec.classifiers import CLASSIFIERS, LINEAR, Settings, check_settings
@@ -58,6 +58,7 @@ def run(args: Namespace) -> int:
 def _space(args: Namespace) -> dict[str, tuple[Settings, ...]]:
     """A classifier with no settings under it gets its usual ones."""
     if args.space is None:
+        note_unused(args, ["trials"], "without --space")
         return dict.fromkeys(LINEAR, ())
     space: dict[str, tuple[Settings, ...]] = {}
     for written, axes in read_settings_file(args.space).items():

@@ -32,8 +32,8 @@ def _add_rank(issues: Any) -> None:
     rank.add_argument(
         "--issues",
         metavar="FILE",
-        help="candidates, one a line or in an `issue` column (default: written by --llm if that "
-        "is given, or else the starter list)",
+        help="candidates, one a line in a text or Word file, or as `issue` in a table or JSON "
+        "(default: written by --llm if that is given, or else the starter list)",
     )
     rank.add_argument("--top", type=at_least(1), metavar="N", help="default: 10; with --json, all")
     add_facts_option(rank)
@@ -90,6 +90,7 @@ def _add_models(issues: Any) -> None:
     predict.add_argument("pairs", metavar="PAIRS", help=_PAIRS)
     predict.add_argument("--out", metavar="FILE.jsonl", help="default: print the lines")
     predict.add_argument("--scores", metavar="FILE", help="answers to these pairs, as LIC has them")
+    predict.add_argument("--questions", metavar="FILE", help="their texts, if --scores has ids")
     _add_fitted(predict, factors=10)
 
 
@@ -137,7 +138,7 @@ def _add_studies(issues: Any) -> None:
         parser.add_argument(
             "--out", metavar="DIR", required=parser is tune, help="keep results here, and resume"
         )
-        parser.add_argument("--folds", type=at_least(2), default=5, metavar="N", help="default: 5")
+        parser.add_argument("--folds", type=at_least(2), metavar="N", help="default: 5")
         parser.add_argument(
             "--leave-out", choices=("topic",), help="leave out each `topic` in turn instead"
         )

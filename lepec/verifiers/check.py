@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.metrics import roc_auc_score
 
 from lepec.fitting import Calibration
 from lepec.pairs import Pair
@@ -38,6 +37,8 @@ class Check:
 
 def check_verifier(scorer: Scorer) -> Check:
     """On fictional, model-labelled cases. A failed answer counts as 0.5."""
+    from sklearn.metrics import roc_auc_score
+
     rows = list(map(json.loads, (STARTER / "checks.jsonl").read_text("utf-8").splitlines()))
     parts = [
         scorer.answers([Pair(*case)], [row["question"] for row in asked], answer_here)[0]

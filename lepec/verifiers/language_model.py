@@ -35,7 +35,7 @@ class LanguageModelVerifier(Verifier):
         self.fingerprint = digest([model.fingerprint, PROMPT, OPTIONS, _LONG_FACTS])
 
     def answers(self, pairs: Sequence[Pair], questions: Sequence[str]) -> Answers:
-        found = np.full((len(pairs), len(questions)), np.nan, np.float32)
+        self.so_far = found = np.full((len(pairs), len(questions)), np.nan, np.float32)
         # In this order, neighbours share the most.
         rows = sorted(range(len(pairs)), key=lambda row: (pairs[row].facts, pairs[row].issue))
         columns = sorted(range(len(questions)), key=questions.__getitem__)

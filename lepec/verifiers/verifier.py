@@ -21,6 +21,9 @@ class Verifier(ABC):
     in_parts = 0
     """How many answers were put together from parts of facts too long to read at once."""
 
+    so_far: Answers | None = None
+    """Where answers are dear, those of the last call, even if it raised or was interrupted."""
+
     def __init__(self) -> None:
         self.failures: Counter[str] = Counter()
         """How many answers have failed, by reason. A reason holds none of the user's text."""

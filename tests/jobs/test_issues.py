@@ -1,9 +1,15 @@
 import gzip
 import json
+import resource
+import subprocess
+import sys
 
 import numpy as np
+import psutil
 import pyarrow.parquet as pq
 import pytest
+
+from tests.chat_server import ChatServer, completion
 
 
 @pytest.fixture
@@ -34,8 +40,12 @@ def test_tune_fit_and_predict(lexray, pairs, small, tmp_path, bucket):
     for row in rows:
         assert isinstance(row["relevant"], bool) and 0 < row["probability"] < 1
         assert sum(f["contribution"] for f in row["factors"]) == pytest.approx(row["score"])
-    refused = lexray("issues", "predict", pairs, "--model", model, "--out", "pool.txt")
-    assert refused.returncode == 2 and "Is it late?" in (tmp_path / "pool.txt").read_text()
+    (tmp_path / "mine.jsonl").write_text(json.dumps(rows[0] | {"label": 1}))
+    for name, kept in {"pool.txt": "Is it late?", "mine.jsonl": "label"}.items():
+        refused = lexray("issues", "predict", pairs, "--model", model, "--out", name)
+        assert refused.returncode == 2 and kept in (tmp_path / name).read_text()
+    assert "JSONL" in lexray("issues", "predict", pairs, "--out", "v.csv").stderr
+    assert lexray("issues", "predict", pairs, "--model", model, "--out", "v.jsonl").returncode == 0
 
 
 def test_scores_are_kept(lexray, pairs, small, tmp_path):
@@ -74,6 +84,63 @@ def test_lics_scores_need_no_model(lexray, pairs, fictional_pairs, tmp_path, mon
     rows = lexray("issues", "predict", *given, "--model", "model").stdout.splitlines()
     assert [json.loads(row)["relevant"] for row in rows] == [p.label for p in fictional_pairs]
     assert "Give --scores" in lexray("issues", "predict", pairs, "--model", "model").stderr
+
+
+def test_scores_by_id_serve_a_fitted_model(lexray, pairs, fictional_pairs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.json").write_text(json.dumps({"7": [int(p.label) for p in fictional_pairs]}))
+    (tmp_path / "q.json").write_text('[{"id": 7, "question": "Is it apt?"}]')
+    given = pairs, "--scores", "s.json", "--questions", "q.json"
+    lexray("issues", "fit", *given, "--out", "model")
+    assert lexray("issues", "predict", *given, "--model", "model").stdout.count("\n") == 80
+    assert "1.000" in lexray("issues", "evaluate", *given, "--model", "model").stdout
+    refused = lexray("issues", "evaluate", *given, "--model", "model", "--folds", 3)
+    assert "Leave out --folds" in refused.stderr
+
+
+def test_measures_alone_ask_no_server_and_say_what_is_unused(lexray, pairs, small, tmp_path):
+    with ChatServer() as server:
+        options = *small, "--features", "measures", "--llm", "tiny", "--server", server.url
+        (tmp_path / "few.csv").write_text("".join(pairs.read_text().splitlines(True)[:17]))
+        done = lexray("issues", "fit", "few.csv", *options, "--out", "model")
+        for name in ("llm", "questions"):
+            assert f"--{name} has no effect" in done.stderr
+        assert lexray("issues", "predict", "few.csv", "--model", "model").returncode == 0
+        assert (
+            "--trials has no"
+            in lexray("issues", "tune", "none", "--out", "t", "--trials", 2).stderr
+        )
+        assert not server.requests
+
+
+def test_check_says_when_answers_failed(lexray, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ChatServer() as server:
+        server.answer = lambda _: completion("Hm", {"Hm": 1})
+        done = lexray("issues", "check", "--llm", "tiny", "--server", server.url)
+    assert "200 answers failed" in done.stderr
+
+
+def test_many_blocks_do_not_run_out_of_open_files(lexray, pairs, small, monkeypatch):
+    monkeypatch.setattr("lepec.blocks._CHARACTERS", 1)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 20, limits[1]))
+    try:
+        done = lexray("issues", "fit", pairs, *small, "--out", "model")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_mistake_shows_before_the_slow_imports():
+    code = "import sys, jobs.issues.predict, jobs.issues.rank; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"torch", "sklearn", "ray"}.isdisjoint(loaded)
+
+
+def test_rank_refuses_a_language_model_that_it_would_not_use(lexray):
+    done = lexray("issues", "rank", "facts.txt", "--issues", "mine.txt", "--llm", "tiny")
+    assert done.returncode == 2 and "Leave out --llm" in done.stderr
 
 
 @pytest.mark.usefixtures("real_scorer")

@@ -100,3 +100,11 @@ def test_a_file_without_facts_gets_a_message(tmp_path, text, how, words):
     args = build_parser().parse_args(["issues", "rank", str(path), "--facts", how])
     with pytest.raises(UsageError, match=words):
         facts_of(args, path)
+
+
+def test_references_need_no_facts_and_leave_out_the_irrelevant(write, make_encoder, tmp_path):
+    (tmp_path / "case.txt").write_text(ACCOUNT)
+    (tmp_path / "known.csv").write_text("issue,label\nRent,1\nRepair,1\nWills,0\n")
+    options = "--references", tmp_path / "known.csv", "--encoder", make_encoder(), "--json"
+    done = write("generate", tmp_path / "case.txt", "--out", tmp_path / "out.jsonl", *options)
+    assert json.loads(done.stdout)["references"] == 2

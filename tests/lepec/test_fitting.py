@@ -132,3 +132,29 @@ def test_stability():
     }
     assert report["overlap_between_classifiers"] == {"a and b": 0.75}
     assert stability_plot(report).startswith(b"\x89PNG")
+
+
+def test_scores_that_do_not_vary_give_no_certainty():
+    calibration = Calibration.of(np.zeros(20), np.arange(20) < 5)
+    np.testing.assert_allclose(calibration.probabilities(np.array([-0.1, 0.1])), 0.25, atol=0.02)
+
+
+def test_l1_that_wakes_only_in_the_last_fit_gives_no_certainty():
+    for count in range(18, 30):
+        evidence, design = planted(count), Design("l1-lr", "questions", settings=({"C": 1},))
+        found = fit(design, evidence, Folds(evidence.pairs), np.arange(count))
+        assert np.abs(found.probabilities - 0.5).max() < 0.499
+
+
+def test_lda_fits_the_smallest_set():
+    pairs = [Pair(f"Case {n}.", "Is it?", n < 2) for n in range(4)]
+    evidence = replace(planted(4), pairs=pairs)
+    found = fit(Design("lda", "questions"), evidence, Folds(pairs), np.arange(4))
+    assert np.isfinite(found.probabilities).all()
+
+
+def test_training_that_is_left_with_one_topic_is_split_by_case():
+    topics = ["a", "b"] * 2 + ["c"] * 8
+    pairs = [Pair(f"Case {n // 2}.", "Is it?", n % 4 < 2, topic=t) for n, t in enumerate(topics)]
+    folds = Folds(pairs, by_topic=True)
+    assert [len(split.test) for split in folds.inner(folds.outer(5, only=1)[0].train)] == [4, 4]

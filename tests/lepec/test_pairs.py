@@ -1,5 +1,6 @@
 import gzip
 import json
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from lepec.pool import Question, distinct, read_given_answers, read_pool, starte
 from lepec.ranking import read_candidates
 from lexray.errors import UsageError
 from lexray.storage import locate
+from lexray.workspace import digest
 
 EXPECTED = [
     Pair("The café closed. Rent was due.", "Is rent owed?", True, "7"),
@@ -31,6 +33,7 @@ CLEAN = "case_id,facts,issue,label\n" + "".join(
         f"My pairs\n\n{CLEAN},,,\n".encode(),
         CLEAN.replace("case_id,facts,issue,label", "Case ID,FACTS,Issue,Label").encode(),
         CLEAN.replace(",1\n", ",Yes\n").replace(",0\n", ",NO\n").encode(),
+        CLEAN.replace(",0\n", ",-1\n").encode(),
         CLEAN.replace(",1\n", ",1.0\n").replace(",0\n", ",Not relevant\n").encode(),
     ],
 )
@@ -52,6 +55,7 @@ def test_facts_may_be_a_list(tmp_path):
     ("old", "new", "message"),
     [
         (",0\n", ",maybe\n", "line 3: the label 'maybe' is unknown"),
+        (",1\n", ",-1\n", "line 2: the label '-1' is unknown"),
         (",0\n", ",\n", "line 3: the label is missing"),
         ("Was there a will?", " ", "line 3: `issue` has no text"),
         (",0\n", ",1\n", "line 2: this pair and all 1 after it are relevant"),
@@ -105,3 +109,64 @@ def test_the_starter_lists(tmp_path):
     assert len(read_candidates()) > 100
     (tmp_path / "mine.txt").write_text("Is rent owed?\n\nIS RENT OWED\n---\nWas notice given?\n")
     assert read_candidates(tmp_path / "mine.txt") == ["Is rent owed?", "Was notice given?"]
+
+
+ISSUES = ["Is rent owed?", "S. 21: was notice given?"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "Issues:\n_____\n1. {}\n(b) {}\n"),
+        ("a.md", "# My list\n- {}\n* {}\n"),
+        ("a.json", '["{}", "{}"]'),
+        ("a.json", '{{"issues": [{{"Issue": "{}"}}, "{}"]}}'),
+        ("a.json", '[{{"facts": ["It leaked."], "issues": [{{"issue": "{}"}}, "{}"]}}]'),
+        ("a.docx", "<p><r><t>1. {}</t></r></p><p><r><t>2. {}</t></r></p>"),
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(tmp_path, name, text):
+    (file := tmp_path / name).write_text(text := text.format(*ISSUES))
+    if name == "a.docx":
+        space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+        with zipfile.ZipFile(file, "w") as word:
+            xml = f'<document xmlns="{space}"><body>{text}</body></document>'
+            word.writestr("word/document.xml", xml)
+    assert read_candidates(file) == ISSUES
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.pdf", "Give a .txt or .docx"), ("a.json", "issue 1 has no `issue`")]
+)
+def test_another_kind_of_list_gets_a_message(tmp_path, name, message):
+    (tmp_path / name).write_text('[{"text": "Is rent owed?"}]')
+    with pytest.raises(UsageError, match=message):
+        read_candidates(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        {"model": "m", "scores": [{"question": "Is it due?", "attached_scores": [0.25, 1]}]},
+        {"Is it due?": {"attached_scores": [0.25, 1]}},
+        {"Is it due?": [0.25, 1]},
+    ],
+)
+def test_scores_in_other_layouts_and_already_unpacked(tmp_path, scores):
+    (tmp_path / "s.json.gz").write_text(json.dumps(scores))
+    pool, answers = read_given_answers(locate(tmp_path / "s.json.gz"), EXPECTED)
+    assert pool == [Question("Is it due?")] and answers.tolist() == [[0.25], [1]]
+
+
+def test_a_pool_chooses_among_given_scores_and_lends_its_sources(tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps({"Is it 1?": [0, 0], "Is it 2?": [1, 0]}))
+    write_pool(wanted := [Question("Is it 2?", "debt", ("123e45678901",))], tmp_path / "pool.csv")
+    scores, questions = locate(tmp_path / "s.json"), locate(tmp_path / "pool.csv")
+    pool, answers = read_given_answers(scores, EXPECTED, questions)
+    assert pool == wanted and answers.tolist() == [[1], [0]]
+
+
+def test_a_cases_pairs_share_their_facts_and_keep_their_keys():
+    pairs = [Pair('The "café"  closed.', f"Is it {n}\\?") for n in range(9)]
+    assert len({id(pair.facts) for pair in pairs}) == 1
+    assert [pair.key for pair in pairs] == [digest([pair.facts, pair.issue]) for pair in pairs]

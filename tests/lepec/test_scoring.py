@@ -4,8 +4,9 @@ import pytest
 from lepec import Pair, Scorer, VerifierChoice
 from lepec.encoding import PairEncoder
 from lepec.score_cache import ScoreCache
-from lexray.errors import JobFailed
+from lexray.errors import JobFailed, UsageError
 from lexray.storage import locate
+from lexray.storage.local import LocalLocation
 from tests.chat_server import ChatServer, completion, failure
 
 QUESTIONS = ["Is rent owed?", "Was someone arrested?"]
@@ -41,6 +42,43 @@ def test_a_failed_answer_is_not_stored_and_is_asked_for_again(server, tmp_path, 
         Scorer(choice, locate(tmp_path)).whole_answers(pairs, QUESTIONS), 0.75
     )
     assert len(server.requests) == before + 1
+
+
+def test_answers_from_before_a_servers_refusal_are_kept(server, tmp_path, fictional_pairs):
+    good, pairs = server.answer, fictional_pairs[:4]
+    server.answer = lambda prompt: failure(401) if len(server.requests) > 5 else good(prompt)
+    choice = VerifierChoice(llm="fictional", server=server.url, concurrency=1)
+    with pytest.raises(UsageError, match="key"):
+        Scorer(choice, locate(tmp_path)).answers(pairs, QUESTIONS)
+    server.answer, scorer = good, Scorer(choice, locate(tmp_path))
+    np.testing.assert_allclose(scorer.answers(pairs, QUESTIONS), 0.75)
+    assert scorer.asked == 8 - 5
+
+
+def test_the_cache_is_not_listed_for_each_block(
+    make_encoder, tmp_path, fictional_pairs, monkeypatch
+):
+    listed, children = [], LocalLocation.children
+    monkeypatch.setattr(LocalLocation, "children", lambda at: listed.append(at) or children(at))
+    monkeypatch.setattr("lepec.blocks._CHARACTERS", 1)
+    for questions in (QUESTIONS[:1], QUESTIONS):
+        scorer = Scorer(VerifierChoice(make_encoder()), locate(tmp_path))
+        assert np.isfinite(scorer.answers(fictional_pairs[:24], questions)).all()
+    assert len(listed) == 2 * 3
+
+
+def test_without_a_cache_each_text_is_still_read_once(make_encoder, fictional_pairs, monkeypatch):
+    monkeypatch.setattr("lepec.blocks._CHARACTERS", 1)
+    scorer, pairs = Scorer(VerifierChoice(make_encoder())), fictional_pairs[:12]
+    scorer.answers(pairs, QUESTIONS)
+    monkeypatch.delattr(scorer.encoder, "sentences")
+    assert len(scorer.encoder.encode(pairs)) == 12
+
+
+def test_a_worker_encodes_what_only_the_driver_holds(make_encoder, tmp_path, fictional_pairs):
+    encoder = PairEncoder(make_encoder(), locate(tmp_path))
+    assert len(encoder.encode(fictional_pairs[:2], missing=[])) == 2
+    assert encoder.missing(fictional_pairs[:2]) == []
 
 
 def test_the_cache_holds_no_text_and_passes_over_damage(tmp_path, fictional_pairs):
