@@ -139,11 +139,12 @@ def test_scores_that_do_not_vary_give_no_certainty():
     np.testing.assert_allclose(calibration.probabilities(np.array([-0.1, 0.1])), 0.25, atol=0.02)
 
 
-def test_l1_that_wakes_only_in_the_last_fit_gives_no_certainty():
-    for count in range(18, 30):
-        evidence, design = planted(count), Design("l1-lr", "questions", settings=({"C": 1},))
-        found = fit(design, evidence, Folds(evidence.pairs), np.arange(count))
-        assert np.abs(found.probabilities - 0.5).max() < 0.499
+def test_l1_is_not_surer_for_weights_that_its_inner_folds_hardly_had():
+    evidence, design = planted(52), Design("l1-lr", "questions", settings=({"C": 0.3},))
+    found = fit(design, evidence, Folds(evidence.pairs), np.arange(52))
+    calibrated_on = found.best.spread
+    assert found.estimator.decision_function(evidence.answers).std() > 3 * calibrated_on > 0
+    assert 0.2 < np.abs(found.probabilities - 0.5).max() < 0.35
 
 
 def test_lda_fits_the_smallest_set():
