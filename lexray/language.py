@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 
 from lexray.document import Status, Unreadable
 from lexray.words import Vocabulary, spaced_words
@@ -10,6 +12,12 @@ _SAMPLE_SENTENCES = (6, 60)
 _COMMONEST = 60
 _MIN_BYTES = 24
 _OWN_WORDS = 50_000
+# The check goes by a language's commonest words. These are those of people's own accounts too.
+_SMALL_WORDS = (
+    "the of to and in that is be it by for as was not or on which this with an are at have from "
+    "has but he his her she my me we our they them their you him had been were there if would "
+    "will can do did dont im ive what when about because after out who how does any no so all"
+)
 
 
 def check_language(sentences: Sequence[str], vocabulary: Vocabulary) -> None:
@@ -45,3 +53,10 @@ def vocabulary_for(documents: Sequence[Sequence[str]], usual: Vocabulary) -> Voc
             list(dict.fromkeys([*dict(counts.most_common(_OWN_WORDS)), *usual.words]))
         )
     return usual
+
+
+@cache
+def plain_english() -> Vocabulary:
+    """For a model that brings no vocabulary of its own."""
+    words = files("lexray.layout").joinpath("common_words.txt").read_text("ascii").split()
+    return Vocabulary(list(dict.fromkeys([*_SMALL_WORDS.split(), *words])))

@@ -1,14 +1,12 @@
 """Whole documents through a classifier, as the rows of a results folder."""
 
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
 import pyarrow as pa
 
-from lexray.language import check_language, vocabulary_for
+from lexray.language import check_language, plain_english, vocabulary_for
 from lexray.results.tables import PLACE, Annotations
-from lexray.words import Vocabulary
 from normative.classifier import ClaimClassifier
 from normative.encoder import encoder_for
 from normative.seeds import NONE
@@ -25,12 +23,6 @@ SENTENCES = pa.schema(
 )
 # Enough for full batches of every length, and little enough to hold.
 _AT_ONCE = 4096
-# The language check tells a language by its 60 commonest words.
-_SMALL_WORDS = (
-    "the of to and in a that is be it by for as was not or on which this with an are at have "
-    "from has but he his any no were had been there if they their would we all such may so its "
-    "will other can who under than one should more when these i shall upon them"
-)
 
 
 class Miner:
@@ -39,9 +31,8 @@ class Miner:
         self._encoder = encoder_for(model.settings_)
         self._language = None
         if not self._encoder.is_multilingual:
-            words = files("lexray.layout").joinpath("common_words.txt").read_text("ascii").split()
-            english = Vocabulary(list(dict.fromkeys([*_SMALL_WORDS.split(), *words])))
-            self._language = vocabulary_for([[seed.text for seed in model.seeds_]], english)
+            seeds = [seed.text for seed in model.seeds_]
+            self._language = vocabulary_for([seeds], plain_english())
 
     def check(self, sentences: Sequence[str]) -> None:
         """An encoder of one language reads English, or else the seeds' language."""
