@@ -9,27 +9,10 @@ import json
 import os
 import shlex
 import sys
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-
-@dataclass(frozen=True)
-class Proof:
-    """The head shares `path` with the user if it has `file`, at this size."""
-
-    path: str
-    file: str
-    size: int
-    is_marker: bool = False
-    or_folder: str | None = None
-    """The output's parent, where the user has none. If the head has, the user means that one."""
-
-    def holds(self) -> bool:
-        with suppress(OSError):
-            if os.path.getsize(self.file) == self.size:
-                return True
-        return self.or_folder is not None and os.path.isdir(self.or_folder)
+from jobs.cluster.proof import REMEDY, Proof
 
 
 def entrypoint(job: str, proofs: list[Proof], words: list[str]) -> str:
@@ -74,15 +57,10 @@ def main(job: str, checks: str, *words: str) -> int:
     unseen = [proof.path for proof in proofs if not proof.holds()]
     for proof in proofs:
         # It may lie in a folder that the job is about to list.
-        if proof.is_marker:
-            with suppress(OSError):
-                os.remove(proof.file)
+        proof.remove_marker()
     if unseen:
         named = ", ".join(unseen[:3]) + (", ..." if len(unseen) > 3 else "")
-        message = (
-            f"The cluster cannot see {named}.\n"
-            "Use s3:// URIs, or a folder that every node mounts at the same path."
-        )
+        message = f"The cluster cannot see {named}.\nUse s3:// URIs, or {REMEDY}."
         print(refused_tag(job) + json.dumps(message), flush=True)
         return 2
     print(started_line(job), flush=True)

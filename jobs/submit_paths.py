@@ -1,31 +1,23 @@
 """What becomes of the local paths in a submitted command.
 
 Settings files and saved models travel with the job. Documents, corpora and results never do: their
-paths are made absolute, and the head must show that it sees the same files there.
+paths are made absolute, and the head must show that it sees the same files there. Nor does an
+encoder's folder: results record its path, so it must outlast the job.
 """
 
 import argparse
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.cli import build_parser
-from jobs.submit_entry import Proof
+from jobs.cluster.node_copy import MODEL_FILES
+from jobs.cluster.path_options import MODELS, WRITTEN, first_file, full_path, local_paths
+from jobs.cluster.proof import Proof
 from lexray.errors import UsageError
-from lexray.inputs import list_files, named_inputs
 
 MOST_SENT = 64 * 2**20
-_PATH_METAVARS = ("DIR", "FILE", "MODEL", "INPUT", "CORPUS", "PAIRS", "LABELS", "RESULTS", "SITE")
-_WRITTEN = {"out", "cache"}
 _SETTINGS = {"config", "cues", "grid", "issues", "questions", "seeds", "space"}
-_MODELS = {"model", "start_from", "vectors"}
-_MODEL_FILES = ("model.json", "weights.safetensors")
-_BUILT_IN_MODELS = ("bundled", "starter")
-# A hub's name or a folder. Results record the folder's path, so it must outlast the job.
-_NAME_OR_FOLDER = {"encoder", "fine_tune", "llm"}
 
 
 @dataclass
@@ -41,9 +33,7 @@ class Travelling:
 
     def remove_markers(self) -> None:
         for proof in self.proofs:
-            if proof.is_marker:
-                with suppress(OSError):
-                    os.remove(proof.file)
+            proof.remove_marker()
 
 
 class _Word(str):
@@ -61,33 +51,15 @@ def prepare(command: list[str]) -> Travelling:
     args = parser.parse_args(words)
     if args.run == "jobs.submit:run":
         raise UsageError("A job cannot submit another. Give the command itself after `--`.")
-    job = Travelling(list(command))
+    job, paths = Travelling(list(command)), list(local_paths(parser, args))
+    written = [full_path(value) for action, value in paths if action.dest in WRITTEN]
     try:
-        for action in _path_actions(parser, args):
-            given = getattr(args, action.dest)
-            for value in given if isinstance(given, list) else [given]:
-                if isinstance(value, str) and value != action.default and "://" not in value:
-                    _replace(job.words, action, value, _travel(job, action.dest, value, args))
+        for action, value in paths:
+            _replace(job.words, action, value, _travel(job, action.dest, value, written))
     except BaseException:
         job.remove_markers()
         raise
     return job
-
-
-def _path_actions(
-    parser: argparse.ArgumentParser, args: argparse.Namespace
-) -> Iterator[argparse.Action]:
-    """Known by how `--help` shows them, so that a new command needs no entry here."""
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for child in action.choices.values():
-                yield from _path_actions(child, args)
-        elif parser.get_default("run") == args.run and (
-            not (action.option_strings or action.choices)
-            or str(action.metavar).startswith(_PATH_METAVARS)
-            or action.dest in _NAME_OR_FOLDER
-        ):
-            yield action
 
 
 def _replace(words: list[str], action: argparse.Action, value: str, new: str) -> None:
@@ -100,30 +72,25 @@ def _replace(words: list[str], action: argparse.Action, value: str, new: str) ->
             words[place] = f"{option}={new}"
 
 
-def _travel(job: Travelling, dest: str, value: str, args: argparse.Namespace) -> str:
+def _travel(job: Travelling, dest: str, value: str, written: list[Path]) -> str:
     """The path that the cluster is to use."""
     if not value:
         raise UsageError("A path is empty. Name a file or a folder.")
-    expanded = os.path.expanduser(value)
-    path = Path(os.path.abspath(expanded))
-    if dest in _WRITTEN:
-        job.proofs.append(_marker(path))
+    path = full_path(value)
+    if dest in WRITTEN:
+        only_there = None if os.path.isdir(path.parent) else str(path.parent)
+        job.proofs.append(replace(Proof.marking(path), or_folder=only_there))
         return str(path)
-    is_name = dest in _NAME_OR_FOLDER or (dest in _MODELS and value in _BUILT_IN_MODELS)
-    if (is_name and not path.is_dir()) or (dest == "llm" and args.server):
-        return value
-    if _send(job, dest, value, path):
+    # `claims review` knows its own folder's seeds by their path.
+    if not any(map(path.is_relative_to, written)) and _send(job, dest, value, path):
         return f"given/{dest}/{path.name}"
     try:
-        files = list_files(named_inputs([expanded]))
-        first = next((file for file in files if file.entry.kind == "file"), None)
+        if proof := first_file(value):
+            job.proofs.append(proof)
     except UsageError:
         # A full path that is not here may be on a disk that only the cluster mounts.
         if not os.path.isabs(value):
             raise
-        first = None
-    if first:
-        job.proofs.append(Proof(str(path), str(first.location), first.entry.size))
     return str(path)
 
 
@@ -131,8 +98,8 @@ def _send(job: Travelling, dest: str, value: str, path: Path) -> bool:
     """Of a model's folder, only the model."""
     name = f"given/{dest}/{path.name}"
     files = {name: path} if dest in _SETTINGS else {}
-    if dest in _MODELS:
-        files = {f"{name}/{file}": path / file for file in _MODEL_FILES}
+    if dest in MODELS:
+        files = {f"{name}/{file}": path / file for file in MODEL_FILES}
     # Ray drops a name with a backslash as it unpacks.
     if not files or "\\" in name or not all(file.is_file() for file in files.values()):
         return False
@@ -141,13 +108,3 @@ def _send(job: Travelling, dest: str, value: str, path: Path) -> bool:
     job.files |= files
     job.sent.append(value)
     return True
-
-
-def _marker(path: Path) -> Proof:
-    """A new file beside the output. That a folder such as /tmp is on both sides proves nothing."""
-    folder = next((parent for parent in path.parents if parent.is_dir()), path)
-    marker = folder / f".lexray-{secrets.token_hex(8)}"
-    with suppress(OSError):
-        marker.touch()
-    only_there = None if folder == path.parent else str(path.parent)
-    return Proof(str(path), str(marker), 0, is_marker=True, or_folder=only_there)

@@ -6,7 +6,7 @@ from jobs.cluster import on_cluster
 from lexray.storage import Location, locate
 from lexray.workspace import digest
 
-_FILES = ("model.json", "weights.safetensors")
+MODEL_FILES = ("model.json", "weights.safetensors")
 
 
 def node_copy(model: Location | None) -> Location | None:
@@ -17,7 +17,7 @@ def node_copy(model: Location | None) -> Location | None:
     from filelock import FileLock
 
     # By name, since the right to read a model need not come with the right to list its folder.
-    files = [entry for name in _FILES if (entry := (model / name).stat())]
+    files = [entry for name in MODEL_FILES if (entry := (model / name).stat())]
     root = Path(ray._private.worker.global_worker.node.get_session_dir_path(), "lexray-models")
     root.mkdir(0o700, exist_ok=True)
     name = digest([str(model), [(entry.name, entry.version) for entry in files]])

@@ -14,7 +14,7 @@ def add_submit(commands: Any) -> None:
         "       lexray submit --address URL --follow JOB | --stop JOB | --list",
         epilog="The token is in RAY_AUTH_TOKEN, RAY_AUTH_TOKEN_PATH or ~/.ray/auth_token.\n\n"
         "example:\n  lexray submit --address http://127.0.0.1:8265 -- "
-        "label s3://my-bucket/judgments --out s3://my-bucket/labelled",
+        "label s3://my-bucket/judgments --out s3://my-bucket/lexray/labelled",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     submit.set_defaults(run="jobs.submit:run", s3_endpoint=None)

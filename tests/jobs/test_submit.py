@@ -1,4 +1,4 @@
-"""`lexray submit` up to the cluster's door. test_submit_on_cluster.py goes through it."""
+"""`lexray submit` up to the cluster's door. test_cluster.py goes through it."""
 
 import contextlib
 import io
@@ -18,7 +18,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs import submit_bundle, submit_paths
-from jobs.submit_entry import Proof, entrypoint, result_tag, started_line
+from jobs.cluster.proof import Proof
+from jobs.submit_entry import entrypoint, result_tag, started_line
 from jobs.submit_paths import prepare
 from jobs.submit_watch import Log
 
@@ -229,10 +230,20 @@ def test_settings_and_models_travel_and_documents_do_not(tmp_path, monkeypatch):
     assert (job.words[-1], job.files, len(job.proofs)) == (f"{tmp_path}/m", {}, 1)
 
 
+def test_a_file_in_the_output_folder_stays_in_its_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("review").mkdir()
+    Path("review/seeds.csv").write_text("x")
+    job = prepare("claims review --out review --seeds review/seeds.csv".split())
+    assert (job.words[-1], job.files) == (f"{tmp_path}/review/seeds.csv", {})
+    # The folder may be all that is mounted, so the marker is not beside it.
+    assert {Path(proof.file).parent for proof in job.proofs} == {tmp_path / "review"}
+
+
 def test_a_file_of_the_same_name_is_no_proof(tmp_path):
     (tmp_path / "a").write_text("12345")
     assert [Proof("", f"{tmp_path}/a", size).holds() for size in (5, 6)] == [True, False]
-    assert Proof("", f"{tmp_path}/b", 0, True, or_folder=str(tmp_path)).holds()
+    assert Proof("", f"{tmp_path}/b", 0, or_folder=str(tmp_path)).holds()
 
 
 @settings(max_examples=25)
