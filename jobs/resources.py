@@ -3,7 +3,7 @@
 import math
 import os
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jobs.cluster import on_cluster
 from jobs.cluster.nodes import Capacity, Need
@@ -95,7 +95,7 @@ class Share:
             threads = max(1, int(min(wanted, *(node.cpus for node in kinds))))
         found = cls(workers, threads or 1, max(1, gpus) if share else 0, share)
         capacity.check(found.need)
-        return found
+        return replace(found, workers=min(workers, capacity.ceiling(found.need) or workers))
 
     @property
     def cores(self) -> int:

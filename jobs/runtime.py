@@ -64,6 +64,8 @@ def actor_pool(
         capacity, context = Capacity.now(), data.DataContext.get_current()
         if not capacity.plan.is_open:
             least = max(1, min(workers, capacity.greatest_room(need)))
+        if ceiling := capacity.ceiling(need):
+            most = min(most or ceiling, ceiling)
         # By default a pool whose actors have one task each never grows.
         context.autoscaling_config.actor_pool_util_upscaling_threshold = 1
         context.max_consecutive_actor_init_deaths = restarts()

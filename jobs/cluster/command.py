@@ -49,7 +49,9 @@ def run_as_job(run: Callable[[Namespace], int], args: Namespace) -> int:
         leads = has_encoder and hasattr(args, "workers")
         if leads and args.run.startswith("jobs.issues."):
             _keep_ray_data_here()
-        may_use_gpu = has_encoder and not getattr(args, "server", None)
+        # With --server, these two still run an encoder in the command itself.
+        encodes = getattr(args, "fine_tune", None) or getattr(args, "verifier", None) == "fast"
+        may_use_gpu = has_encoder and bool(encodes or not getattr(args, "server", None))
         return on_worker(partial(run, args), may_use_gpu, leads)
 
 

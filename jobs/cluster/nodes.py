@@ -107,12 +107,23 @@ class Capacity:
         return sum(map(need.room_on, self.alive))
 
     def greatest_room(self, need: Need) -> int:
-        """The same, once the autoscaler has added all that it is known to have."""
+        """The same, once the autoscaler has added all that it is known to have.
+
+        It would add GPU nodes for CPU work when no other is left, so those count only if no other
+        kind will do.
+        """
+        fitting = [(node, count) for node, count in self.plan.kinds if need.room_on(node)]
+        kinds = [(node, count) for node, count in fitting if not node.gpus] or fitting
         total, left = 0, self.plan.most
-        for node, count in sorted(self.plan.kinds, key=lambda kind: -need.room_on(kind[0])):
+        for node, count in sorted(kinds, key=lambda kind: -need.room_on(kind[0])):
             total += min(count, left) * need.room_on(node)
             left -= min(count, left)
         return max(total, self.room(need))
+
+    def ceiling(self, need: Need) -> int | None:
+        """The most workers to ask for. It is known only where the autoscaler's limits are."""
+        is_known = self.plan.kinds and not self.plan.is_open
+        return max(1, self.greatest_room(need)) if is_known else None
 
     def check(self, need: Need, together: int = 1) -> None:
         """Refuses what can never be met. A cluster with no worker at all may be yet to get them."""

@@ -30,7 +30,7 @@ def test_a_stray_address_joins_no_cluster(monkeypatch):
 
 def test_workers_are_sized_for_the_nodes_that_an_autoscaler_may_add(monkeypatch):
     assert FROM_ZERO.room(Need(1)) == 0
-    assert FROM_ZERO.greatest_room(Need(1)) == 10 * 16 + 2 * 8
+    assert FROM_ZERO.greatest_room(Need(1)) == 10 * 16
     assert Share.of_cluster(FROM_ZERO, None, 500, is_heavy=False).need == Need(1)
     assert Share.of_cluster(FROM_ZERO, None, 500, is_heavy=True).need == Need(4, 1)
     monkeypatch.setenv(GPU_SHARE, "0.25")
@@ -39,6 +39,15 @@ def test_workers_are_sized_for_the_nodes_that_an_autoscaler_may_add(monkeypatch)
     assert Share.of_cluster(FROM_ZERO, None, 500, is_heavy=True).need == Need(3)
     monkeypatch.setenv(PLAN, FROM_ZERO.plan.to_json())
     assert Plan.read() == FROM_ZERO.plan
+
+
+def test_no_gpu_node_is_asked_for_unless_the_work_needs_one():
+    assert Share.of_cluster(FROM_ZERO, None, 500, is_heavy=False).workers == 10 * 16
+    assert Share.of_cluster(FROM_ZERO, None, 500, is_heavy=True).workers == 4
+    only_gpus = Capacity((), Plan(((Node(8, 1), 4),), most=4))
+    assert only_gpus.ceiling(Need(1)) == 4 * 8
+    # Anyone may add nodes to a cluster with no autoscaler.
+    assert Share.of_cluster(FIXED, None, 500, is_heavy=False).workers == 500
 
 
 def test_few_heavy_tasks_get_the_spare_cores():
