@@ -87,8 +87,9 @@ class Cluster:
 
     address, bucket = ADDRESS, f"s3://{_BUCKET}"
 
-    def __init__(self, workers=2):
-        self._workers = workers
+    def __init__(self, workers=2, gpus=0):
+        """Each worker node has one core and `gpus` logical GPUs: nothing is behind them."""
+        self._workers, self._gpus = workers, gpus
 
     def __enter__(self):
         if reason := why_unavailable():
@@ -114,7 +115,7 @@ class Cluster:
             # It ends when the line closes, even if we are killed, and takes every node with it.
             stack.callback(inside.wait)
             stack.callback(self._line.close)
-            self.endpoint = self._call("start", self._workers)
+            self.endpoint = self._call("start", self._workers, self._gpus)
             self._close = stack.pop_all().close
         return self
 
@@ -167,10 +168,10 @@ class _Inside:
         self._folder, self._nodes, self._started, self._shipped = folder, {}, [], None
         self._requests, self._held, self._rule = [], [], None
 
-    def start(self, workers):
+    def start(self, workers, gpus):
         from tests.s3_server import S3Server
 
-        before = self._before_request
+        before, self._gpus = self._before_request, gpus
 
         class Watched(S3Server):
             def _serve(self, environ, start_response):
@@ -194,14 +195,14 @@ class _Inside:
             self._wait_for_node(node)
         return self._s3.url
 
-    def add_node(self, cpus=1, gpus=0, wait=True):
-        """Gives its address. Its GPUs are logical: Ray counts them, and nothing is behind them."""
+    def add_node(self, wait=True):
+        """Gives its address."""
         node = f"127.0.0.{len(self._nodes) + 1}"
         settings = {
             "gcs_address": _GCS,
             "node_ip_address": node,
-            "num_cpus": cpus,
-            "num_gpus": gpus,
+            "num_cpus": 1,
+            "num_gpus": self._gpus,
             "object_store_memory": _STORE_BYTES,
             "temp_dir": f"{self._folder}/own/ray",
             "node_manager_port": 0,
@@ -220,16 +221,6 @@ class _Inside:
     def workers(self):
         """The addresses of the worker nodes that have not been killed."""
         return [node for node, process in [*self._nodes.items()] if process.poll() is None][1:]
-
-    def processes(self, node):
-        """The title of each process of a node, such as `ray::Actor.method` for one at work."""
-        import psutil
-
-        titles = []
-        for process in psutil.Process(self._nodes[node].pid).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                titles.append(" ".join(process.cmdline()).strip())
-        return titles
 
     def run(self, command, env=None, cwd=None, timeout=300):
         """A client's command, such as `lexray submit`. It has the token, unless `env` differs."""
