@@ -15,7 +15,6 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 from lexray.errors import JobFailed, UsageError
 
@@ -59,6 +58,9 @@ def affordable_workers(bytes_each: int = _WORKER_BYTES) -> int:
 @contextmanager
 def local_ray(workers: int, verbose: bool = False, gpus: int = 0) -> Iterator[Path]:
     """Run Ray with this many CPUs. Yields a private folder that lasts as long as it does."""
+    # Every command imports this module, and that one is slow to import.
+    from unittest.mock import patch
+
     parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_DIR else "/tmp"
     home = str(Path.home())
     with (
