@@ -32,8 +32,11 @@ SMALL |= {"epochs": 10}
 @pytest.fixture(scope="module")
 def cluster():
     """Each worker node has one core, and one logical GPU that only a transformer is to take."""
+    # Under nohup, every command would inherit an ignored SIGHUP, and one test sends it.
+    on_hangup = signal.signal(signal.SIGHUP, signal.SIG_DFL)
     with Cluster(workers=2, gpus=1) as running:
         yield running
+    signal.signal(signal.SIGHUP, on_hangup)
 
 
 @pytest.fixture
