@@ -32,11 +32,13 @@ SMALL |= {"epochs": 10}
 @pytest.fixture(scope="module")
 def cluster():
     """Each worker node has one core, and one logical GPU that only a transformer is to take."""
-    # Under nohup, every command would inherit an ignored SIGHUP, and one test sends it.
-    on_hangup = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    # Under nohup or in the background, commands would inherit these as ignored. Tests send both.
+    usual = {signal.SIGHUP: signal.SIG_DFL, signal.SIGINT: signal.default_int_handler}
+    before = {number: signal.signal(number, handler) for number, handler in usual.items()}
     with Cluster(workers=2, gpus=1) as running:
         yield running
-    signal.signal(signal.SIGHUP, on_hangup)
+    for number, handler in before.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture
