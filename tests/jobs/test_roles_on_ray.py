@@ -59,6 +59,9 @@ def test_a_cv_outlives_a_worker_and_resumes_to_the_figures_of_an_unbroken_one(
         finally:
             job.kill()
     assert not (tmp_path / "killed/scores.json").exists()
+    # On a busy machine the last fit may end before the kill, and leave nothing to resume.
+    for late in sorted((tmp_path / "killed").glob("*/results/*.json"))[2:]:
+        late.unlink()
     assert run_watched(command(*args)).count("(no examples of STA)") == 2
 
     recipe = Recipe(Config(**SMALL, epochs=50))
