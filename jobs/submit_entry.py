@@ -81,4 +81,6 @@ def main(job: str, checks: str, *words: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    from jobs.cluster import exit_with
+
+    exit_with(main(*sys.argv[1:]))

@@ -57,9 +57,11 @@ def test_a_cv_outlives_a_worker_and_resumes_to_the_figures_of_an_unbroken_one(
             worker.kill()
             wait_for_fits(2)
         finally:
+            workers = list(filter(is_training, job.children(recursive=True)))
             job.kill()
+    # A worker outlives its driver by a moment, which can be enough to finish the last fit.
+    psutil.wait_procs(workers, timeout=60)
     assert not (tmp_path / "killed/scores.json").exists()
-    # On a busy machine the last fit may end before the kill, and leave nothing to resume.
     for late in sorted((tmp_path / "killed").glob("*/results/*.json"))[2:]:
         late.unlink()
     assert run_watched(command(*args)).count("(no examples of STA)") == 2
